@@ -1,0 +1,15 @@
+core_sources += files(
+  'cursor.c',
+  'error.c',
+  'file.c',
+  'memory.c',
+  'notices.c',
+  'text.c',
+)
+
+# stb_ds shifts into the sign bit, and all threads stir one hash seed. Neither changes a result,
+# so its implementation is built without sanitizers.
+core_deps += declare_dependency(
+  link_with: static_library('containers', 'containers.c', include_directories: includes,
+                            c_args: '-fno-sanitize=all'),
+)

@@ -1,0 +1,121 @@
+#include "common/base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/base/memory.h"
+
+/* The length of the printable character at `at`, or 0. The ranges are those of RFC 3629, section 4,
+ * less the C0 and C1 controls. */
+static size_t printable_length(const unsigned char *at)
+{
+    if (at[0] < 0x80)
+        return at[0] >= 0x20 && at[0] != 0x7f;
+    if (at[0] < 0xc2 || at[0] > 0xf4)
+        return 0;
+    const size_t length = at[0] < 0xe0 ? 2 : at[0] < 0xf0 ? 3 : 4;
+    const unsigned least = at[0] == 0xc2 || at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
+    const unsigned most = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
+    if (at[1] < least || at[1] > most)
+        return 0;
+    for (size_t i = 2; i < length; i++)
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+    return length;
+}
+
+static char *escape(const char *text, bool keep_newlines)
+{
+    char *copy = ht_allocate(strlen(text) + 1, strlen("\\xNN"));
+    char *out = copy;
+
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        const size_t length = keep_newlines && *at == '\n' ? 1 : printable_length(at);
+        out = length ? mempcpy(out, at, length) : out + sprintf(out, "\\x%02x", *at);
+        at += HT_MAX(length, 1);
+    }
+    return ht_resize(copy, (size_t)(out - copy) + 1, 1);
+}
+
+char *ht_printable(const char *text)
+{
+    return escape(text, false);
+}
+
+char *ht_printable_lines(const char *text)
+{
+    return escape(text, true);
+}
+
+bool ht_parse_number(const char *text, uint64_t *value)
+{
+    char *end = NULL;
+
+    if (!isdigit((unsigned char)text[0]))
+        return false;
+    errno = 0;
+    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+    return !errno && !*end;
+}
+
+bool ht_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+char *ht_trim(char *text)
+{
+    size_t length = strlen(text);
+
+    while (length && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+int ht_compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+struct ht_figure ht_count(uint64_t count)
+{
+    struct ht_figure figure = {{0}};
+    char digits[24];
+    char *out = figure.text;
+    const int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+    for (int i = 0; i < length; i++) {
+        if (i && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return figure;
+}
+
+static struct ht_figure scaled(uint64_t amount, unsigned step, const char *const units[4])
+{
+    struct ht_figure figure;
+    double value = (double)amount;
+    size_t unit = 0;
+
+    for (; unit < 3 && value >= step; unit++)
+        value /= step;
+    snprintf(figure.text, sizeof(figure.text), value < 100 ? "%.3g %s" : "%.0f %s", value,
+             units[unit]);
+    return figure;
+}
+
+struct ht_figure ht_size(uint64_t bytes)
+{
+    return scaled(bytes, 1024, (const char *const[]){"B", "KiB", "MiB", "GiB"});
+}
+
+struct ht_figure ht_duration(uint64_t nanoseconds)
+{
+    return scaled(nanoseconds, 1000, (const char *const[]){"ns", "us", "ms", "s"});
+}

@@ -1,0 +1,15 @@
+/* The single instructions of a block, for the views that need them. */
+#pragma once
+
+#include "common/capture/capture.h"
+
+struct ht_block_instruction {
+    uint64_t address;
+    uint64_t offset;      /* in the block's image */
+    struct ht_bytes code; /* its bytes; fewer than `size` where it runs on into another region */
+    uint8_t size;
+};
+
+/* Start with `instruction` zeroed. False after the last one. */
+bool ht_block_next_instruction(const struct ht_decode_arch *arch, const struct ht_block *block,
+                               struct ht_block_instruction *instruction);

@@ -1,0 +1,2 @@
+subdir('write')
+subdir('read')

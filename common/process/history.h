@@ -1,0 +1,61 @@
+/* Threads and address spaces over time. It is filled in first and only read while decoding, by any
+ * number of threads. All that it returns lives as long as it does. Times are those of the sideband
+ * records, in nanoseconds. */
+#pragma once
+
+#include "common/symbols/image.h"
+
+struct ht_history;
+
+enum {
+    HT_UNKNOWN_ID = -1
+}; /* of a process, thread or CPU */
+
+struct ht_thread {
+    int32_t pid;
+    int32_t tid;
+};
+
+/* Part of an image, placed at [start, end). A region never changes, so its address in memory
+ * identifies one version of the code there. A forked child shares its parent's regions. */
+struct ht_region {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset; /* of `start` in the image */
+    struct ht_image *image;
+    /* Not 0 for the regions of a bare space, and the same for all of them: they stay side by side
+     * for good, so a block in one may link to a block in another. */
+    uint32_t bare_space;
+    bool kernel;
+};
+
+/* One state of one address space, the kernel's half included. Equal values map the same code. */
+struct ht_space {
+    uint32_t owner; /* 0: no process is known, and only the kernel and --image are mapped */
+    uint32_t version;
+    uint32_t kernel_version;
+};
+
+struct ht_history *ht_history_new(void);
+void ht_history_free(struct ht_history *history);
+
+/* A bare space belongs to no process and never changes: the memory of a snapshot or raw dump. */
+struct ht_space ht_history_add_bare_space(struct ht_history *history);
+/* Where two placings in a bare space overlap, the later one wins. */
+void ht_history_place(struct ht_history *history, struct ht_space bare, struct ht_region region);
+
+/* The space of a process at a time. `until` receives the time at which the answer next changes. */
+struct ht_space ht_history_space(const struct ht_history *history, int32_t pid, uint64_t time,
+                                 uint64_t *until);
+/* The region at `address`, or NULL. Trace time is coarse or absent, so where this state of the
+ * space has nothing there, it is the region of the process that was there nearest in time. */
+const struct ht_region *ht_history_region(const struct ht_history *history, struct ht_space space,
+                                          uint64_t address);
+
+/* The process of a thread at a time, or HT_UNKNOWN_ID. */
+int32_t ht_history_pid(const struct ht_history *history, int32_t tid, uint64_t time);
+/* Its name, made printable; never NULL. */
+const char *ht_history_comm(const struct ht_history *history, int32_t tid, uint64_t time);
+/* The thread on a CPU at a time, by the switch records; `until` as above. */
+struct ht_thread ht_history_running(const struct ht_history *history, int32_t cpu, uint64_t time,
+                                    uint64_t *until);

@@ -1,0 +1,4 @@
+units += [
+  'common/base/cursor_test',
+  'common/base/text_test',
+]

@@ -1,0 +1,11 @@
+/* How all three programs speak on standard error. */
+#pragma once
+
+#include "common/base/notices.h"
+
+/* Notices that appear as "PROGRAM: warning: TEXT". */
+struct ht_notices *console_notices(void);
+/* Prints "PROGRAM: TEXT", with control characters made visible. */
+void console_say(const char *format, ...) HT_PRINTF(1, 2);
+/* Prints the error, and returns the exit status for it. */
+int console_fail(const struct ht_error *err);

@@ -1,0 +1,7 @@
+subdir('tsc')
+subdir('record')
+subdir('record/machine')
+subdir('emulate')
+if with_decoder
+  subdir('decode')
+endif
