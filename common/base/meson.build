@@ -2,6 +2,7 @@ core_sources += files(
   'cursor.c',
   'error.c',
   'file.c',
+  'heap.c',
   'memory.c',
   'notices.c',
   'text.c',
@@ -13,3 +14,5 @@ core_deps += declare_dependency(
   link_with: static_library('containers', 'containers.c', include_directories: includes,
                             c_args: '-fno-sanitize=all'),
 )
+
+decode_sources += files('library.c')

@@ -104,6 +104,11 @@ struct ht_flow {
     enum ht_time_quality quality;
 };
 
+static inline bool ht_flow_is_empty(const struct ht_flow *flow)
+{
+    return flow->next_step == flow->end_step && flow->next_event == flow->end_event;
+}
+
 /* Steps with no event among them, and the event that follows. */
 struct ht_run {
     const ht_step *steps;
@@ -130,3 +135,4 @@ static inline bool ht_flow_next(struct ht_flow *flow, struct ht_run *run)
 /* As in `summary --json`, such as "missing_code". */
 const char *ht_gap_name(enum ht_gap gap);
 const char *ht_time_quality_name(enum ht_time_quality quality);
+const char *ht_event_name(enum ht_event_kind kind);

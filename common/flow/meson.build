@@ -1,0 +1,16 @@
+decode_sources += files(
+  'batch_queue.c',
+  'block_notes.c',
+  'block_table.c',
+  'flow.c',
+  'instructions.c',
+  'merge.c',
+  'plan.c',
+  'pool.c',
+  'run.c',
+  'tally.c',
+  'totals.c',
+  'verify.c',
+  'walker.c',
+  'worker.c',
+)

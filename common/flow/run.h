@@ -2,20 +2,13 @@
 #pragma once
 
 #include "common/capture/capture.h"
+#include "common/flow/selection.h"
 #include "common/flow/totals.h"
 
 enum ht_engine_choice {
     HT_CHOOSE_AUTO,
     HT_CHOOSE_REFERENCE,
     HT_CHOOSE_VERIFY,
-};
-
-/* Flow and samples outside it are neither counted nor shown. */
-struct ht_selection {
-    bool by_time;
-    struct ht_time_range time;
-    int32_t *tids; /* vectors; empty for all */
-    int32_t *cpus;
 };
 
 struct ht_run_options {
@@ -36,6 +29,8 @@ struct ht_consumer {
     bool (*sample)(void *context, const struct ht_sample *sample, struct ht_error *err);
     /* Keep threads apart in totals->blocks. */
     bool count_by_thread;
+    /* Leave totals->blocks unsorted and unmerged, which is quicker. */
+    bool count_loosely;
     /* The view looks at each thread by itself and at no time, so flow may come in long stretches
      * without time, cycle or sync events. */
     bool untimed;

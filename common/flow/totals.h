@@ -34,4 +34,10 @@ struct ht_totals {
     struct ht_block_count *blocks; /* a vector, by image number, offset, size and thread */
 };
 
+/* Adds `part` to `totals`, and leaves it empty. The blocks are then in no order. */
+void ht_totals_absorb(struct ht_totals *totals, struct ht_totals *part);
+void ht_totals_add_gap(struct ht_totals *totals, struct ht_gap_place place);
+/* Puts the blocks in order, with one entry for each. */
+void ht_totals_merge_blocks(struct ht_totals *totals);
 void ht_totals_release(struct ht_totals *totals);
+#define HT_AUTO_TOTALS __attribute__((cleanup(ht_totals_release)))

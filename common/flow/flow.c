@@ -1,0 +1,40 @@
+#include "common/flow/flow.h"
+
+const char *ht_gap_name(enum ht_gap gap)
+{
+    static const char *const names[HT_GAP_CAUSES] = {
+        [HT_GAP_OVERFLOW] = "overflow",         [HT_GAP_TRUNCATED] = "truncated",
+        [HT_GAP_MISSING_CODE] = "missing_code", [HT_GAP_CODE_MISMATCH] = "code_mismatch",
+        [HT_GAP_BAD_PACKET] = "bad_packet",
+    };
+    return names[gap];
+}
+
+const char *ht_time_quality_name(enum ht_time_quality quality)
+{
+    static const char *const names[] = {
+        [HT_TIME_UNKNOWN] = "unknown",
+        [HT_TIME_TICKS] = "ticks",
+        [HT_TIME_INTERPOLATED] = "interpolated",
+        [HT_TIME_MEASURED] = "measured",
+    };
+    return names[quality];
+}
+
+const char *ht_event_name(enum ht_event_kind kind)
+{
+    static const char *const names[] = {
+        [HT_EVENT_TIME] = "time",
+        [HT_EVENT_CYCLES] = "cycles",
+        [HT_EVENT_BEGIN] = "begin",
+        [HT_EVENT_END] = "end",
+        [HT_EVENT_EXCEPTION] = "exception",
+        [HT_EVENT_GAP] = "gap",
+        [HT_EVENT_UNKNOWN_PATH] = "unknown path",
+        [HT_EVENT_TRANSACTION] = "transaction",
+        [HT_EVENT_MESSAGE] = "message",
+        [HT_EVENT_POWER] = "power",
+        [HT_EVENT_SYNC] = "sync",
+    };
+    return names[kind];
+}

@@ -1,0 +1,39 @@
+/* The threads of a run. The caller's thread is one of them: it decodes whenever it would otherwise
+ * wait, so one job means no other thread at all. */
+#pragma once
+
+#include "common/flow/worker.h"
+
+struct ht_pool;
+
+/* A segment on its way to an ordered view. */
+struct ht_task {
+    uint32_t stream;
+    uint64_t not_before;
+    struct ht_batch_queue batches; /* the caller's to read once ht_pool_await has returned */
+    /* For the caller's use. */
+    struct ht_task *next_in_stream;
+    uint64_t order;
+
+    /* The rest is the pool's. */
+    struct ht_segment *segment;
+    struct ht_block_table *table;
+    bool started;
+    bool ahead; /* started before it was awaited */
+    bool done;
+    struct ht_error *failure;
+};
+
+/* With `ordered`, the caller takes the tasks; without, it calls ht_pool_count. */
+struct ht_pool *ht_pool_new(struct ht_work *work, bool ordered);
+/* Stops the threads, adds what they counted to `totals`, and frees the pool and all its tasks. */
+void ht_pool_finish(struct ht_pool *pool, struct ht_totals *totals);
+
+/* Decodes every segment, and keeps only the counts. */
+bool ht_pool_count(struct ht_pool *pool, struct ht_error *err);
+
+/* The next task in the order of the plan, decoded or not; NULL at the end. */
+struct ht_task *ht_pool_next(struct ht_pool *pool);
+bool ht_pool_await(struct ht_pool *pool, struct ht_task *task, struct ht_error *err);
+/* For a task that has been awaited. */
+void ht_pool_release(struct ht_pool *pool, struct ht_task *task);
