@@ -39,12 +39,37 @@ struct ht_space {
 struct ht_history *ht_history_new(void);
 void ht_history_free(struct ht_history *history);
 
-/* A bare space belongs to no process and never changes: the memory of a snapshot or raw dump. */
+/* A bare space belongs to no process and never changes: the memory of a snapshot or raw dump. The
+ * first one holds what the user gave, and every other space sees its regions before its own. */
 struct ht_space ht_history_add_bare_space(struct ht_history *history);
 /* Where two placings in a bare space overlap, the later one wins. */
 void ht_history_place(struct ht_history *history, struct ht_space bare, struct ht_region region);
 
-/* The space of a process at a time. `until` receives the time at which the answer next changes. */
+/* The sideband, to be told in time order. */
+
+/* A thread exists, though no record may name it. */
+void ht_history_see(struct ht_history *history, uint64_t time, struct ht_thread thread);
+/* A new thread or process, whose IDs may have been used before. A process starts with its parent's
+ * mappings if it `inherits`. */
+void ht_history_fork(struct ht_history *history, uint64_t time, struct ht_thread parent,
+                     struct ht_thread child, bool inherits);
+void ht_history_name(struct ht_history *history, uint64_t time, struct ht_thread thread,
+                     const char *comm);
+void ht_history_exec(struct ht_history *history, uint64_t time, int32_t pid);
+/* Maps code into a process or, by region.kernel, the kernel. Returns whether it took the place of
+ * other code. */
+bool ht_history_map(struct ht_history *history, uint64_t time, int32_t pid,
+                    struct ht_region region);
+void ht_history_map_data(struct ht_history *history, uint64_t time, int32_t pid,
+                         struct ht_region region);
+/* `next` is unknown where a traced thread gives way to one that is not. */
+void ht_history_switch(struct ht_history *history, uint64_t time, int32_t cpu,
+                       struct ht_thread next);
+/* Spaces that are handed out after this stay as they are, even if more sideband follows. */
+void ht_history_publish(struct ht_history *history);
+
+/* The space of a process at a time. `until` receives the time at which the answer next changes, and
+ * may be NULL. */
 struct ht_space ht_history_space(const struct ht_history *history, int32_t pid, uint64_t time,
                                  uint64_t *until);
 /* The region at `address`, or NULL. Trace time is coarse or absent, so where this state of the
@@ -52,9 +77,16 @@ struct ht_space ht_history_space(const struct ht_history *history, int32_t pid, 
 const struct ht_region *ht_history_region(const struct ht_history *history, struct ht_space space,
                                           uint64_t address);
 
+/* The same without that second try. */
+const struct ht_region *ht_history_region_exact(const struct ht_history *history,
+                                                struct ht_space space, uint64_t address);
+/* The mapping of data, or else of code, that held an address at a time; or NULL. */
+const struct ht_region *ht_history_data_region(const struct ht_history *history, int32_t pid,
+                                               uint64_t time, uint64_t address);
+
 /* The process of a thread at a time, or HT_UNKNOWN_ID. */
 int32_t ht_history_pid(const struct ht_history *history, int32_t tid, uint64_t time);
-/* Its name, made printable; never NULL. */
+/* Its name, made printable; never NULL. A thread without one is ":TID", as in perf. */
 const char *ht_history_comm(const struct ht_history *history, int32_t tid, uint64_t time);
 /* The thread on a CPU at a time, by the switch records; `until` as above. */
 struct ht_thread ht_history_running(const struct ht_history *history, int32_t cpu, uint64_t time,

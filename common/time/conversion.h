@@ -14,5 +14,12 @@ struct ht_time_conversion {
     uint64_t mask;
 };
 
+/* The two conversions take only parameters that pass this. */
+static inline bool ht_time_conversion_valid(const struct ht_time_conversion *conversion)
+{
+    return conversion->mult && conversion->shift < 64;
+}
+
+/* Both round down, as the kernel and perf do. */
 uint64_t ht_time_from_counter(const struct ht_time_conversion *conversion, uint64_t counter);
 uint64_t ht_time_to_counter(const struct ht_time_conversion *conversion, uint64_t nanoseconds);
