@@ -1,0 +1,6 @@
+record_sources += files(
+  'description.c',
+  'output.c',
+  'records.c',
+  'writer.c',
+)

@@ -1,0 +1,56 @@
+/* Small facts of ours that must survive a pipe or a SIGKILL. They ride in the payload of
+ * FINISHED_ROUND records, which stock perf ignores. See docs/file-format.md. */
+#pragma once
+
+#include "common/perfdata/embedded.h"
+
+enum ht_addition_kind {
+    HT_ADDITION_UNKNOWN = 0, /* from a later hwtrace; skip it */
+    /* The first of every recording of ours. One that has it and lacks END was cut short. */
+    HT_ADDITION_BEGIN = 1,
+    HT_ADDITION_END = 2,
+    HT_ADDITION_EMULATED = 3, /* `text` names the model */
+    HT_ADDITION_CLOCK_PAIR = 4,
+    /* What a mapped file was. It comes no later than the end of its MMAP2 record's round. */
+    HT_ADDITION_FILE = 5,
+    HT_ADDITION_STATISTICAL = 6, /* a small sink was drained `drains_per_second` times a second */
+    HT_ADDITION_EMBEDDED = 7,    /* the vdso, which is small and exists nowhere else */
+};
+
+/* The hardware counter and the recording's clock at one moment. */
+struct ht_clock_pair {
+    uint64_t counter;
+    uint64_t nanoseconds;
+    uint64_t error; /* the two readings are at most this many nanoseconds apart */
+};
+
+/* It describes the MMAP2 records of this path that hold its build ID, or else its inode. */
+struct ht_mapped_file {
+    struct ht_image_identity identity;
+    uint64_t inode;
+    uint64_t generation;
+};
+
+/* After reading, its pointers are borrowed from the input. */
+struct ht_addition {
+    enum ht_addition_kind kind;
+    union {
+        /* BEGIN: the recorder and its version. END: "", or why it stopped early. */
+        const char *text;
+        struct ht_clock_pair clock_pair;
+        struct ht_mapped_file file;
+        uint32_t drains_per_second;
+        struct ht_embedded embedded;
+    };
+};
+
+/* These append to a byte vector, in multiples of 8 bytes. A payload is a start, then additions. */
+void ht_additions_put_start(uint8_t **out);
+void ht_addition_put(uint8_t **out, const struct ht_addition *addition);
+
+/* `payload` is what follows a FINISHED_ROUND header. One that is not ours is left empty; one of a
+ * later version fails. */
+bool ht_additions_read_start(struct ht_cursor *payload, struct ht_error *err);
+/* Call it while payload->rest is not empty. */
+bool ht_addition_read(struct ht_cursor *payload, struct ht_addition *addition,
+                      struct ht_error *err);

@@ -1,0 +1,123 @@
+#include "common/perfdata/embedded.h"
+
+#include <inttypes.h>
+#include <zstd.h>
+
+#include "common/perfdata/put.h"
+
+enum {
+    MAGIC = 0x45435448, /* "HTCE" */
+    VERSION = 1,
+};
+
+HT_DEFINE_AUTO(ZSTD_DCtx, ZSTD_freeDCtx)
+
+void ht_identity_put(uint8_t **out, const struct ht_image_identity *identity)
+{
+    ht_put64(out, identity->content_hash);
+    ht_put8(out, identity->build_id.size);
+    ht_put(out, identity->build_id.bytes, identity->build_id.size);
+    ht_put(out, identity->path, strlen(identity->path) + 1);
+}
+
+struct ht_image_identity ht_identity_read(struct ht_cursor *cursor)
+{
+    struct ht_image_identity identity = {.content_hash = ht_read64(cursor)};
+    const struct ht_bytes build_id = ht_read_bytes(cursor, ht_read8(cursor));
+
+    identity.build_id.size = (uint8_t)HT_MIN(build_id.size, (size_t)HT_BUILD_ID_MAX);
+    if (build_id.size)
+        memcpy(identity.build_id.bytes, build_id.data, identity.build_id.size);
+    identity.path = ht_read_string(cursor);
+    return identity;
+}
+
+void ht_embedded_put_start(uint8_t **out)
+{
+    ht_put32(out, MAGIC);
+    ht_put32(out, VERSION);
+}
+
+void ht_embedded_put_head(uint8_t **out, const struct ht_embedded *entry)
+{
+    HT_AUTO_ARRAY uint8_t *head = NULL;
+    const char *left_out = entry->left_out ?: "";
+
+    ht_put32(&head, entry->kind);
+    ht_put32(&head, (uint32_t)entry->pid);
+    ht_put64(&head, entry->address);
+    ht_put64(&head, entry->size);
+    ht_put64(&head, entry->packed.size);
+    ht_identity_put(&head, &entry->identity);
+    ht_put(&head, left_out, strlen(left_out) + 1);
+    ht_put32(out, (uint32_t)arrlenu(head));
+    ht_put(out, head, arrlenu(head));
+}
+
+bool ht_embedded_read_start(struct ht_cursor *section, struct ht_error *err)
+{
+    const uint32_t magic = ht_read32(section);
+    const uint32_t version = ht_read32(section);
+
+    if (magic != MAGIC)
+        return ht_fail(err, "%s: the section of embedded code is damaged", section->file);
+    if (version != VERSION)
+        return ht_fail(err, "%s: its embedded code is in version %u of the format; update hwtrace",
+                       section->file, version);
+    return true;
+}
+
+bool ht_embedded_read(struct ht_cursor *section, struct ht_embedded *entry, struct ht_error *err)
+{
+    struct ht_cursor head = ht_read_part(section, ht_read32(section));
+
+    *entry = (struct ht_embedded){.kind = ht_read32(&head)};
+    entry->pid = (int32_t)ht_read32(&head);
+    entry->address = ht_read64(&head);
+    entry->size = ht_read64(&head);
+    entry->packed = ht_read_bytes(section, ht_read64(&head));
+    entry->identity = ht_identity_read(&head);
+    const char *left_out = ht_read_string(&head);
+    entry->left_out = *left_out ? left_out : NULL;
+    return ht_cursor_check(section, "embedded code", err) &&
+           ht_cursor_check(&head, "the description of embedded code", err);
+}
+
+static bool unpack(const struct ht_embedded *entry, uint8_t **data, struct ht_error *err)
+{
+    HT_AUTO(ZSTD_freeDCtx) ZSTD_DCtx *context = ZSTD_createDCtx();
+    ZSTD_inBuffer in = {entry->packed.data, entry->packed.size, 0};
+    ZSTD_outBuffer out = {0};
+
+    if (entry->left_out)
+        return ht_fail(err, "it was left out: %s", entry->left_out);
+    if (entry->size > HT_EMBEDDED_SIZE_LIMIT)
+        return ht_fail(err, "it claims %" PRIu64 " bytes, which is past the limit", entry->size);
+    /* The byte for the terminator also catches a frame that holds more than it should. */
+    for (size_t more = 1; more && out.pos <= entry->size;) {
+        if (out.pos == out.size) {
+            out.size = HT_MIN(HT_MAX(2 * out.size, 4 * in.size + 1), entry->size + 1);
+            out.dst = *data = ht_resize(*data, out.size, 1);
+        }
+        more = ZSTD_decompressStream(context, &out, &in);
+        if (ZSTD_isError(more))
+            return ht_fail(err, "it is damaged: %s", ZSTD_getErrorName(more));
+        if (more && in.pos == in.size && out.pos < out.size)
+            return ht_fail(err, "it is cut short");
+    }
+    if (out.pos != entry->size)
+        return ht_fail(err, "it is not of the size that the recording states");
+    *data = ht_resize(*data, entry->size + 1, 1);
+    (*data)[entry->size] = 0;
+    return true;
+}
+
+uint8_t *ht_embedded_unpack(const struct ht_embedded *entry, struct ht_error *err)
+{
+    HT_AUTO_FREE uint8_t *data = NULL;
+
+    if (unpack(entry, &data, err))
+        return HT_STEAL(data);
+    ht_fail_in(err, "cannot use the embedded copy of %s", entry->identity.path);
+    return NULL;
+}

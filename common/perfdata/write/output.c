@@ -1,0 +1,134 @@
+#include "common/perfdata/write/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "common/perfdata/put.h"
+
+enum {
+    WORTH_A_WRITE = 64 * 1024
+};
+
+static int create(const char *path, struct ht_error *err)
+{
+    struct stat status;
+    int flags = O_CREAT | O_EXCL;
+
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        flags = 0;
+    } else {
+        HT_AUTO_FREE char *old = ht_format("%s.old", path);
+        if (lstat(path, &status) == 0 && rename(path, old)) {
+            ht_fail(err, "cannot rename %s to %s: %m; name another output with -o", path, old);
+            return -1;
+        }
+    }
+    const int fd = open(path, O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        ht_fail(err, "cannot create %s: %m; name another output with -o", path);
+    return fd;
+}
+
+bool ht_output_open(struct ht_output *output, const char *path, struct ht_error *err)
+{
+    const bool standard = !strcmp(path, "-");
+
+    if (standard && isatty(STDOUT_FILENO))
+        return ht_fail_usage(err, "-o - would write binary data to the terminal; add a pipe");
+    const int fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : create(path, err);
+    if (fd < 0)
+        return standard && ht_fail(err, "cannot write to standard output: %m");
+    *output = (struct ht_output){
+        .fd = fd,
+        .name = ht_copy_string(standard ? "standard output" : path),
+        .is_pipe = standard || lseek(fd, 0, SEEK_CUR) < 0,
+    };
+    return true;
+}
+
+void ht_output_close(struct ht_output *output)
+{
+    ht_output_flush(output);
+    if (close(output->fd) && !output->failure)
+        output->failure = errno;
+    arrfree(output->gathered);
+}
+
+uint64_t ht_output_position(const struct ht_output *output)
+{
+    return output->written + arrlenu(output->gathered);
+}
+
+static void write_parts(struct ht_output *output, struct iovec *parts, int count)
+{
+    uint64_t total = 0;
+
+    for (size_t done = 0; !output->failure;) {
+        for (; count && done >= parts->iov_len; count--)
+            done -= parts++->iov_len;
+        if (!count) {
+            output->written += total;
+            break;
+        }
+        *parts = (struct iovec){(uint8_t *)parts->iov_base + done, parts->iov_len - done};
+        const ssize_t put = TEMP_FAILURE_RETRY(writev(output->fd, parts, count));
+        if (put < 0)
+            output->failure = errno;
+        done = (size_t)put;
+        total += done;
+    }
+    ht_put_reset(output->gathered);
+}
+
+void ht_output_flush(struct ht_output *output)
+{
+    write_parts(output, &(struct iovec){output->gathered, arrlenu(output->gathered)}, 1);
+}
+
+void ht_output_settle(struct ht_output *output)
+{
+    if (arrlenu(output->gathered) >= WORTH_A_WRITE)
+        ht_output_flush(output);
+}
+
+void ht_output_add(struct ht_output *output, struct ht_bytes first, struct ht_bytes second,
+                   size_t padding)
+{
+    if (first.size + second.size < WORTH_A_WRITE) {
+        ht_put(&output->gathered, first.data, first.size);
+        ht_put(&output->gathered, second.data, second.size);
+        ht_put_zeros(&output->gathered, padding);
+        ht_output_settle(output);
+        return;
+    }
+    uint64_t zeros = 0;
+    struct iovec parts[] = {
+        {output->gathered, arrlenu(output->gathered)},
+        {(void *)first.data, first.size},
+        {(void *)second.data, second.size},
+        {&zeros, padding},
+    };
+    write_parts(output, parts, HT_LENGTH(parts));
+}
+
+void ht_output_patch(struct ht_output *output, uint64_t position, struct ht_bytes bytes)
+{
+    ht_output_flush(output);
+    if (!output->failure && pwrite(output->fd, bytes.data, bytes.size, (off_t)position) < 0)
+        output->failure = errno;
+}
+
+void ht_output_cut(struct ht_output *output, uint64_t position)
+{
+    ht_output_flush(output);
+    output->written = position;
+    output->failure = 0;
+    /* A device cannot be truncated, and need not be. */
+    if ((ftruncate(output->fd, (off_t)position) && errno != EINVAL) ||
+        lseek(output->fd, (off_t)position, SEEK_SET) < 0)
+        output->failure = errno;
+}
