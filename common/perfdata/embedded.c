@@ -43,9 +43,6 @@ void ht_embedded_put_head(uint8_t **out, const struct ht_embedded *entry)
     HT_AUTO_ARRAY uint8_t *head = NULL;
     const char *left_out = entry->left_out ?: "";
 
-    ht_put32(&head, entry->kind);
-    ht_put32(&head, (uint32_t)entry->pid);
-    ht_put64(&head, entry->address);
     ht_put64(&head, entry->size);
     ht_put64(&head, entry->packed.size);
     ht_identity_put(&head, &entry->identity);
@@ -71,10 +68,7 @@ bool ht_embedded_read(struct ht_cursor *section, struct ht_embedded *entry, stru
 {
     struct ht_cursor head = ht_read_part(section, ht_read32(section));
 
-    *entry = (struct ht_embedded){.kind = ht_read32(&head)};
-    entry->pid = (int32_t)ht_read32(&head);
-    entry->address = ht_read64(&head);
-    entry->size = ht_read64(&head);
+    *entry = (struct ht_embedded){.size = ht_read64(&head)};
     entry->packed = ht_read_bytes(section, ht_read64(&head));
     entry->identity = ht_identity_read(&head);
     const char *left_out = ht_read_string(&head);

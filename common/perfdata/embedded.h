@@ -3,26 +3,15 @@
 #pragma once
 
 #include "common/base/cursor.h"
-#include "common/symbols/image.h"
+#include "common/symbols/identity.h"
 
 /* No entry unpacks to more than this. */
 #define HT_EMBEDDED_SIZE_LIMIT (UINT64_C(2) << 30)
 
-enum ht_embedded_kind {
-    HT_EMBEDDED_FILE = 1,        /* a file that was mapped executable, or [vdso] */
-    HT_EMBEDDED_KERNEL_TEXT = 2, /* bare live bytes at `address`; `path` is that of their mapping */
-    HT_EMBEDDED_KALLSYMS = 3,    /* the text of /proc/kallsyms */
-    HT_EMBEDDED_MODULES = 4,     /* the text of /proc/modules */
-    HT_EMBEDDED_JITDUMP = 5,     /* jit-PID.dump, of process `pid` */
-    HT_EMBEDDED_PERF_MAP = 6,    /* /tmp/perf-PID.map, of process `pid` */
-};
-
-/* After reading, its pointers are borrowed from the input. */
+/* A mapped file, [vdso], a jitdump, /tmp/perf-PID.map, or a copy of /proc/kallsyms, /proc/modules
+ * or the text in /proc/kcore. After reading, its pointers are borrowed from the input. */
 struct ht_embedded {
-    uint32_t kind; /* a reader skips those that it does not know */
-    int32_t pid;   /* as the recording's records number it; 0 where it does not apply */
     struct ht_image_identity identity;
-    uint64_t address;
     uint64_t size;          /* unpacked */
     const char *left_out;   /* why there are no bytes, or NULL */
     struct ht_bytes packed; /* one zstd frame */

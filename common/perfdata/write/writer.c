@@ -26,6 +26,9 @@ struct ht_writer {
     struct section data; /* its size is set when the records end */
     bool records_ended;
     int failure; /* the errno that cut the records short */
+    ht_record_fn *watch;
+    void *watch_context;
+    uint64_t trace_bytes;
 
     ZSTD_CCtx *compressor; /* NULL without -z */
     uint8_t *to_compress;  /* this and the next three are vectors */
@@ -209,6 +212,17 @@ bool ht_writer_is_pipe(const struct ht_writer *writer)
     return writer->output.is_pipe;
 }
 
+void ht_writer_watch(struct ht_writer *writer, ht_record_fn *watch, void *context)
+{
+    writer->watch = watch;
+    writer->watch_context = context;
+}
+
+uint64_t ht_writer_trace_bytes(const struct ht_writer *writer)
+{
+    return writer->trace_bytes;
+}
+
 /* All COMPRESSED records form one zstd stream, which is flushed at the end of each. */
 static void compress_records(struct ht_writer *writer)
 {
@@ -235,6 +249,8 @@ void ht_writer_record(struct ht_writer *writer, struct ht_bytes record)
     const bool stays_plain = type == PERF_RECORD_AUX || type == PERF_RECORD_AUX_OUTPUT_HW_ID ||
                              type >= HT_RECORD_HEADER_ATTR;
 
+    if (writer->watch)
+        writer->watch(writer->watch_context, record);
     writer->round_is_empty = false;
     if (writer->compressor &&
         (stays_plain || arrlenu(writer->to_compress) + record.size > HT_COMPRESSION_PIECE))
@@ -263,6 +279,7 @@ void ht_writer_auxtrace(struct ht_writer *writer, const struct ht_auxtrace *trac
     ht_put32(out, (uint32_t)trace->cpu);
     ht_put32(out, 0);
     ht_output_add(&writer->output, trace->parts[0], trace->parts[1], ht_align8(size) - size);
+    writer->trace_bytes += writer->output.failure ? 0 : size;
 }
 
 static void list_build_id(uint8_t **out, const struct ht_image_identity *file)

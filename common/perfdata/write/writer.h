@@ -16,6 +16,10 @@ struct ht_writer *ht_writer_open(const char *path, const struct ht_description *
 const struct ht_description *ht_writer_description(const struct ht_writer *writer);
 bool ht_writer_is_pipe(const struct ht_writer *writer);
 
+/* From now on `watch` sees each record but AUXTRACE as it is added. It may add additions. */
+typedef void ht_record_fn(void *context, struct ht_bytes record);
+void ht_writer_watch(struct ht_writer *writer, ht_record_fn *watch, void *context);
+
 /* One whole record, from the kernel or from records.h. */
 void ht_writer_record(struct ht_writer *writer, struct ht_bytes record);
 
@@ -30,6 +34,8 @@ struct ht_auxtrace {
 
 /* Write one for each AUX record, before it. */
 void ht_writer_auxtrace(struct ht_writer *writer, const struct ht_auxtrace *trace);
+/* How much trace the recording holds, or will once it is flushed. */
+uint64_t ht_writer_trace_bytes(const struct ht_writer *writer);
 
 /* It goes out with the next round. A FILE addition also enters the table of build IDs. */
 void ht_writer_addition(struct ht_writer *writer, const struct ht_addition *addition);
