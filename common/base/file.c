@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "common/base/text.h"
+
 int ht_file_open(const char *path, struct ht_error *err)
 {
     struct stat status;
@@ -44,6 +46,36 @@ bool ht_file_map(const char *path, struct ht_bytes *bytes, struct ht_error *err)
     return fd >= 0 && ht_file_map_fd(fd, path, bytes, err);
 }
 
+static bool map_copy(int source, const char *name, struct ht_bytes *bytes, struct ht_error *err)
+{
+    enum {
+        PIECE = 1 << 20
+    };
+    HT_AUTO_FD const int copy = ht_file_temporary(err);
+    HT_AUTO_FREE uint8_t *piece = ht_resize(NULL, PIECE, 1);
+    ssize_t got = 0;
+
+    while (copy >= 0 && (got = TEMP_FAILURE_RETRY(read(source, piece, PIECE))) > 0)
+        if (!ht_file_write(copy, "a temporary file", (struct ht_bytes){piece, (size_t)got}, err))
+            return ht_fail_more(err, "set TMPDIR to a folder with room for all of %s", name);
+    if (got < 0)
+        return ht_fail(err, "cannot read %s: %m", name);
+    return copy >= 0 && ht_file_map_fd(copy, name, bytes, err);
+}
+
+bool ht_file_map_input(const char *path, struct ht_bytes *bytes, struct ht_error *err)
+{
+    struct stat status;
+
+    if (strcmp(path, "-") == 0)
+        return map_copy(STDIN_FILENO, "standard input", bytes, err);
+    if (stat(path, &status) || !S_ISFIFO(status.st_mode))
+        return ht_file_map(path, bytes, err);
+
+    HT_AUTO_FD const int pipe = open(path, O_RDONLY | O_CLOEXEC);
+    return pipe >= 0 ? map_copy(pipe, path, bytes, err) : ht_fail(err, "cannot open %s: %m", path);
+}
+
 void ht_file_unmap(struct ht_bytes bytes)
 {
     if (bytes.size)
@@ -78,6 +110,29 @@ char *ht_file_read(const char *path, size_t limit, size_t *size, struct ht_error
     }
     ht_fail(err, "%s is larger than the limit of %zu bytes", path, limit);
     return NULL;
+}
+
+char *ht_file_read_text(const char *path, size_t limit, struct ht_error *err)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    size_t size = 0;
+    HT_AUTO_FREE char *text = ht_file_read(path, limit, &size, err);
+
+    if (!text)
+        return NULL;
+    if (strlen(text) != size) {
+        ht_fail(err, "%s:1: this is binary or UTF-16; save it as UTF-8 text", path);
+        return NULL;
+    }
+    char *out = text;
+    for (const char *at = text + (ht_starts_with(text, mark) ? strlen(mark) : 0); *at; at++) {
+        if (*at != '\r')
+            *out++ = *at;
+        else if (at[1] != '\n')
+            *out++ = '\n';
+    }
+    *out = '\0';
+    return HT_STEAL(text);
 }
 
 int ht_file_temporary(struct ht_error *err)

@@ -6,7 +6,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/base/memory.h"
+#include "common/base/containers.h"
+
+enum {
+    NANOSECONDS = 1000000000,
+    MOST_IDS = 1 << 16
+};
 
 /* The length of the printable character at `at`, or 0. The ranges are those of RFC 3629, section 4,
  * less the C0 and C1 controls. */
@@ -59,6 +64,37 @@ bool ht_parse_number(const char *text, uint64_t *value)
     errno = 0;
     *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
     return !errno && !*end;
+}
+
+bool ht_parse_id_list(const char *text, int32_t **ids)
+{
+    HT_AUTO_FREE char *copy = ht_copy_string(text);
+    const size_t before = arrlenu(*ids);
+    char *rest = NULL;
+
+    for (char *last = strtok_r(copy, ", \n", &rest); last; last = strtok_r(NULL, ", \n", &rest)) {
+        const char *first = strsep(&last, "-");
+        uint64_t from;
+        uint64_t to;
+        if (!ht_parse_number(first, &from) || !ht_parse_number(last ?: first, &to) || to < from ||
+            to > INT32_MAX || arrlenu(*ids) + (to - from) >= MOST_IDS)
+            return false;
+        while (from <= to)
+            arrput(*ids, (int32_t)from++);
+    }
+    return arrlenu(*ids) > before;
+}
+
+bool ht_parse_seconds(const char *text, uint64_t *nanoseconds)
+{
+    const char *point = strchrnul(text, '.');
+    const char *decimals = point + (*point != '\0');
+
+    if (strlen(decimals) > 9 || (point == text && !*decimals))
+        return false;
+    HT_AUTO_FREE char *digits = ht_format("%.*s%s%.*s", (int)(point - text), text, decimals,
+                                          9 - (int)strlen(decimals), "000000000");
+    return !digits[strspn(digits, "0123456789")] && ht_parse_number(digits, nanoseconds);
 }
 
 bool ht_starts_with(const char *text, const char *prefix)
@@ -118,4 +154,13 @@ struct ht_figure ht_size(uint64_t bytes)
 struct ht_figure ht_duration(uint64_t nanoseconds)
 {
     return scaled(nanoseconds, 1000, (const char *const[]){"ns", "us", "ms", "s"});
+}
+
+struct ht_figure ht_seconds(uint64_t nanoseconds)
+{
+    struct ht_figure figure;
+
+    snprintf(figure.text, sizeof(figure.text), "%" PRIu64 ".%09" PRIu64, nanoseconds / NANOSECONDS,
+             nanoseconds % NANOSECONDS);
+    return figure;
 }

@@ -12,6 +12,10 @@ char *ht_printable_lines(const char *text);
 
 /* The whole of `text` as a decimal or 0x number. */
 bool ht_parse_number(const char *text, uint64_t *value);
+/* A list such as "0,2-5", as perf and sysfs write them. It is added to the vector `ids`. */
+bool ht_parse_id_list(const char *text, int32_t **ids);
+/* Seconds with up to nine decimals, such as "12.5". */
+bool ht_parse_seconds(const char *text, uint64_t *nanoseconds);
 bool ht_starts_with(const char *text, const char *prefix);
 /* Cuts white space off both ends, in place. */
 char *ht_trim(char *text);
@@ -25,3 +29,4 @@ struct ht_figure {
 struct ht_figure ht_count(uint64_t count);          /* 1,234,567 */
 struct ht_figure ht_size(uint64_t bytes);           /* 4 KiB, 1.5 MiB */
 struct ht_figure ht_duration(uint64_t nanoseconds); /* 870 ns, 1.25 ms */
+struct ht_figure ht_seconds(uint64_t nanoseconds);  /* 12.000000345 */

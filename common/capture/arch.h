@@ -38,6 +38,7 @@ struct ht_engine_ops {
 struct ht_decode_arch {
     const char *name;
     uint16_t elf_machine;
+    uint16_t narrow_elf_machine; /* of its 32-bit programs */
 
     /* Whether this is its kind of input. With `facts` NULL that is a bare dump or a folder of its
      * own; otherwise it is the trace in that recording. */

@@ -1,0 +1,4 @@
+decode_sources += files(
+  'capture.c',
+  'given_images.c',
+)

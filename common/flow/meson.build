@@ -3,6 +3,7 @@ decode_sources += files(
   'block_notes.c',
   'block_table.c',
   'flow.c',
+  'function_counts.c',
   'instructions.c',
   'merge.c',
   'plan.c',

@@ -37,3 +37,10 @@ struct ht_capture *job_open(struct job *job, const char *path, struct ht_error *
  * cause, if the capture holds trace of which nothing decoded. `totals` may be NULL. */
 bool job_run(struct job *job, struct ht_capture *capture, const struct ht_consumer *consumer,
              struct ht_totals *totals, struct ht_error *err);
+
+/* The halves of job_run, for a view that has something to show even where nothing decoded, or that
+ * shows the losses itself. */
+bool job_decode(struct job *job, struct ht_capture *capture, const struct ht_consumer *consumer,
+                struct ht_totals *totals, struct ht_error *err);
+bool job_judge(const struct job *job, const struct ht_capture *capture,
+               const struct ht_totals *totals, bool warn_of_losses, struct ht_error *err);

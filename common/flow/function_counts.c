@@ -1,0 +1,68 @@
+#include "common/flow/function_counts.h"
+
+#include "common/base/containers.h"
+#include "common/flow/instructions.h"
+
+static void add(struct ht_function_counts *counts, struct ht_function_count part)
+{
+    const void *key = part.symbol ? (const void *)part.symbol : part.image;
+    const ptrdiff_t known = hmgeti(counts->table, key);
+
+    if (known >= 0)
+        counts->table[known].value.count += part.count;
+    else
+        hmput(counts->table, key, part);
+}
+
+void ht_function_counts_add(struct ht_function_counts *counts, struct ht_image *image,
+                            uint64_t offset, uint64_t count)
+{
+    add(counts,
+        (struct ht_function_count){image, image ? ht_image_symbol(image, offset) : NULL, count});
+}
+
+void ht_function_counts_add_blocks(struct ht_function_counts *counts,
+                                   const struct ht_decode_arch *arch,
+                                   const struct ht_totals *totals)
+{
+    for (size_t i = 0; i < arrlenu(totals->blocks); i++) {
+        const struct ht_block *block = &totals->blocks[i].block;
+        const uint64_t passes = totals->blocks[i].passes;
+        struct ht_image *image = block->region->image;
+        const uint64_t offset = ht_block_offset(block);
+        const struct ht_symbol *symbol = ht_image_symbol(image, offset);
+
+        if (symbol == ht_image_symbol(image, offset + block->size - block->last_size)) {
+            add(counts, (struct ht_function_count){image, symbol, passes * block->instructions});
+            continue;
+        }
+        for (struct ht_block_instruction at = {0}; ht_block_next_instruction(arch, block, &at);)
+            ht_function_counts_add(counts, image, at.offset, passes);
+    }
+}
+
+static int compare(const void *left, const void *right)
+{
+    const struct ht_function_count *a = left;
+    const struct ht_function_count *b = right;
+
+    if (a->count != b->count)
+        return HT_COMPARE(b->count, a->count);
+    if (a->image != b->image)
+        return !a->image   ? 1
+               : !b->image ? -1
+                           : HT_COMPARE(ht_image_number(a->image), ht_image_number(b->image));
+    return HT_COMPARE(a->symbol ? a->symbol->offset : UINT64_MAX,
+                      b->symbol ? b->symbol->offset : UINT64_MAX);
+}
+
+struct ht_function_count *ht_function_counts_finish(struct ht_function_counts *counts)
+{
+    struct ht_function_count *sorted = NULL;
+
+    for (size_t i = 0; i < hmlenu(counts->table); i++)
+        arrput(sorted, counts->table[i].value);
+    hmfree(counts->table);
+    HT_SORT(sorted, compare);
+    return sorted;
+}

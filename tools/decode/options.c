@@ -1,0 +1,224 @@
+#include "tools/decode/options.h"
+
+#include <sched.h>
+
+#include "common/base/text.h"
+
+enum {
+    MOST_JOBS = 256,
+    MOST_DEFAULT_JOBS = 16
+};
+
+enum key {
+    KEY_CPU = 'C',
+    KEY_INPUT = 'i',
+    KEY_VMLINUX = 'k',
+    KEY_SYMFS = 0x1000,
+    KEY_BINARIES,
+    KEY_KALLSYMS,
+    KEY_IMAGE,
+    KEY_IMAGE_LIST,
+    KEY_RAW,
+    KEY_UNFRAMED,
+    KEY_TPIU,
+    KEY_CORE,
+    KEY_REG,
+    KEY_BUFFER,
+    KEY_TIME,
+    KEY_TID,
+    KEY_FUNCTION,
+    KEY_ENGINE,
+    KEY_JOBS,
+    KEY_JSON,
+    KEY_STRICT,
+};
+
+static const struct argp_option options[] = {
+    {NULL, 0, NULL, 0, "Input:", 10},
+    {"input", KEY_INPUT, "INPUT", 0, "the same as INPUT on its own", 0},
+    {"raw", KEY_RAW, "PROTOCOL", 0, "INPUT is a bare dump of etm4, ete, etm3, ptm or pt", 0},
+    {"unframed", KEY_UNFRAMED, NULL, 0, "the CoreSight dump has no formatter frames", 0},
+    {"tpiu", KEY_TPIU, NULL, 0, "the CoreSight dump comes from a trace port", 0},
+    {"core", KEY_CORE, "NAME", 0, "the traced core: cortex-a53 and so on, or FAMILY/MODEL/STEPPING",
+     0},
+    {"reg", KEY_REG, "NAME=VALUE", 0, "one trace register; repeatable", 0},
+    {"buffer", KEY_BUFFER, "NAME", 0, "only this buffer of a snapshot", 0},
+
+    {NULL, 0, NULL, 0, "Where the code is:", 11},
+    {"symfs", KEY_SYMFS, "DIR", 0, "the target's root file system", 0},
+    {"binaries", KEY_BINARIES, "DIR", 0, "search DIR by build ID, then by name; repeatable", 0},
+    {"vmlinux", KEY_VMLINUX, "FILE", 0, "the kernel's ELF file", 0},
+    {"kallsyms", KEY_KALLSYMS, "FILE", 0, "a copy of /proc/kallsyms", 0},
+    {"image", KEY_IMAGE, "IMAGE", 0, "FILE[@ADDRESS] or FILE:OFFSET:SIZE@ADDRESS; repeatable", 0},
+    {"image-list", KEY_IMAGE_LIST, "FILE", 0, "one IMAGE a line, relative to FILE", 0},
+
+    {NULL, 0, NULL, 0, "Selection:", 12},
+    {"time", KEY_TIME, "START,STOP", 0, "in seconds; either may be left out", 0},
+    {"tid", KEY_TID, "LIST", 0, "only these threads", 0},
+    {"cpu", KEY_CPU, "LIST", 0, "only these CPUs, such as 0,2-3", 0},
+    {"function", KEY_FUNCTION, "NAME", 0, "only this function", 0},
+
+    {NULL, 0, NULL, 0, "Decoding:", 13},
+    {"engine", KEY_ENGINE, "ENGINE", 0, "auto, reference, or verify to run both and compare", 0},
+    {"jobs", KEY_JOBS, "N", 0, "threads; the output does not depend on it", 0},
+    {"json", KEY_JSON, NULL, 0, "print JSON (summary and report)", 0},
+    {"strict", KEY_STRICT, NULL, 0, "exit status 3 if there is any gap", 0},
+    {0},
+};
+
+static unsigned default_jobs(void)
+{
+    cpu_set_t cpus;
+
+    return sched_getaffinity(0, sizeof(cpus), &cpus)
+               ? MOST_DEFAULT_JOBS
+               : (unsigned)HT_MIN(CPU_COUNT(&cpus), MOST_DEFAULT_JOBS);
+}
+
+static bool parse_time(const char *text, struct ht_time_range *range)
+{
+    HT_AUTO_FREE char *copy = ht_copy_string(text);
+    char *stop = copy;
+    const char *start = ht_trim(strsep(&stop, ","));
+
+    *range = (struct ht_time_range){0, UINT64_MAX};
+    return stop && (!*start || ht_parse_seconds(start, &range->first)) &&
+           (!*ht_trim(stop) || ht_parse_seconds(ht_trim(stop), &range->last)) &&
+           range->first <= range->last;
+}
+
+static bool parse_engine(const char *text, enum ht_engine_choice *engine)
+{
+    static const char *const names[] = {
+        [HT_CHOOSE_AUTO] = "auto",
+        [HT_CHOOSE_REFERENCE] = "reference",
+        [HT_CHOOSE_VERIFY] = "verify",
+    };
+    for (*engine = 0; *engine < HT_LENGTH(names); ++*engine)
+        if (strcmp(text, names[*engine]) == 0)
+            return true;
+    return false;
+}
+
+static error_t parse_run_option(int key, const char *text, struct argp_state *state)
+{
+    struct ht_run_options *run = &((struct job *)state->input)->run;
+    uint64_t jobs = 0;
+
+    switch (key) {
+    case KEY_TIME:
+        run->selection.by_time = true;
+        if (!parse_time(text, &run->selection.time))
+            argp_error(state, "--time takes START,STOP in seconds, as in 12.5,12.75; not \"%s\"",
+                       text);
+        return 0;
+    case KEY_TID:
+    case KEY_CPU:
+        if (!ht_parse_id_list(text, key == KEY_TID ? &run->selection.tids : &run->selection.cpus))
+            argp_error(state, "--%s takes a list such as 1,4-6; not \"%s\"",
+                       key == KEY_TID ? "tid" : "cpu", text);
+        return 0;
+    case KEY_ENGINE:
+        if (!parse_engine(text, &run->engine))
+            argp_error(state, "--engine takes auto, reference or verify; not \"%s\"", text);
+        return 0;
+    case KEY_JOBS:
+        if (!ht_parse_number(text, &jobs) || !jobs || jobs > MOST_JOBS)
+            argp_error(state, "--jobs takes a number from 1 to %d; not \"%s\"", MOST_JOBS, text);
+        run->jobs = (unsigned)jobs;
+        return 0;
+    case ARGP_KEY_INIT:
+        run->jobs = default_jobs();
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void check(struct job *job, const struct argp_state *state)
+{
+    struct ht_input *input = &job->input;
+
+    if (!job->paths)
+        arrput(job->paths, "perf.data");
+    input->path = job->paths[0];
+    if (!input->raw && (input->framing || input->registers))
+        argp_error(state, "--unframed, --tpiu and --reg describe a bare dump, so they need --raw");
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    struct job *job = state->input;
+    struct ht_input *input = &job->input;
+
+    switch (key) {
+    case ARGP_KEY_ARG:
+    case KEY_INPUT:
+        arrput(job->paths, text);
+        break;
+    case KEY_RAW:
+        input->raw = text;
+        break;
+    case KEY_UNFRAMED:
+    case KEY_TPIU:
+        if (input->framing)
+            argp_error(state, "give only one of --unframed and --tpiu");
+        input->framing = key == KEY_TPIU ? HT_FRAMING_PORT : HT_FRAMING_NONE;
+        break;
+    case KEY_CORE:
+        input->core = text;
+        break;
+    case KEY_REG:
+        arrput(input->registers, text);
+        break;
+    case KEY_BUFFER:
+        input->buffer = text;
+        break;
+    case KEY_SYMFS:
+        input->search.symfs = text;
+        break;
+    case KEY_BINARIES:
+        arrput(input->search.binaries, text);
+        break;
+    case KEY_VMLINUX:
+        input->search.vmlinux = text;
+        break;
+    case KEY_KALLSYMS:
+        input->search.kallsyms = text;
+        break;
+    case KEY_IMAGE:
+        arrput(input->images, text);
+        break;
+    case KEY_IMAGE_LIST:
+        arrput(input->image_lists, text);
+        break;
+    case KEY_FUNCTION:
+        job->function = text;
+        break;
+    case KEY_JSON:
+        job->json = true;
+        break;
+    case KEY_STRICT:
+        job->strict = true;
+        break;
+    case ARGP_KEY_END:
+        check(job, state);
+        break;
+    default:
+        return parse_run_option(key, text, state);
+    }
+    return 0;
+}
+
+const struct argp job_argp = {.options = options, .parser = parse};
+
+void job_release_options(struct job *job)
+{
+    arrfree(job->paths);
+    arrfree(job->input.search.binaries);
+    arrfree(job->input.registers);
+    arrfree(job->input.images);
+    arrfree(job->input.image_lists);
+    arrfree(job->run.selection.tids);
+    arrfree(job->run.selection.cpus);
+}

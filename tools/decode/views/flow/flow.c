@@ -1,0 +1,187 @@
+/* Each instruction in the order that it ran. */
+#include "common/base/text.h"
+#include "common/flow/block_notes.h"
+#include "tools/decode/view.h"
+#include "tools/decode/views/flow/tail.h"
+
+enum {
+    MOST_INSTRUCTIONS_KEPT = 1000000,
+    MOST_TEXT_BYTES = 32 << 20,
+    /* How far back the place of a sample is looked for, in blocks. */
+    SAMPLE_REACH = 1 << 14,
+};
+
+struct options {
+    bool addresses_only;
+    uint64_t last;
+    uint64_t before_samples;
+};
+
+struct flow_view {
+    const struct options *options;
+    struct listing listing;
+    struct ht_block_notes notes; /* each block's lines, which `texts` owns */
+    char **texts;
+    size_t text_bytes;
+    struct {
+        int32_t key; /* the thread with --before-samples, or else 0 */
+        struct tail value;
+    } * tails;
+};
+
+static void drop_texts(struct flow_view *view)
+{
+    while (arrlenu(view->texts))
+        free(arrpop(view->texts));
+    view->text_bytes = 0;
+    ht_block_notes_release(&view->notes);
+}
+
+static const char *lines_of(struct flow_view *view, const struct ht_blocks *blocks, ht_step step)
+{
+    if (view->text_bytes > MOST_TEXT_BYTES)
+        drop_texts(view);
+
+    char **lines = ht_block_note(ht_block_notes_sheet(&view->notes, blocks), sizeof(*lines), step);
+    if (!*lines) {
+        *lines = listing_describe(&view->listing, ht_block_of(blocks, step));
+        view->text_bytes += strlen(*lines) + 1;
+        arrput(view->texts, *lines);
+    }
+    return *lines;
+}
+
+static struct tail *tail_of(struct flow_view *view, int32_t tid)
+{
+    const struct options *options = view->options;
+    const int32_t key = options->last ? 0 : tid;
+
+    /* An instruction may come with a few events. */
+    if (hmgeti(view->tails, key) < 0)
+        hmput(
+            view->tails, key,
+            ((struct tail){.most = 2 * (options->last + options->before_samples) + SAMPLE_REACH}));
+    return &hmgetp(view->tails, key)->value;
+}
+
+static bool is_listed(const struct ht_event *event)
+{
+    return event && event->kind != HT_EVENT_TIME && event->kind != HT_EVENT_CYCLES &&
+           event->kind != HT_EVENT_SYNC;
+}
+
+static bool take_flow(void *context, struct ht_flow *flow, HT_UNUSED struct ht_error *err)
+{
+    struct flow_view *view = context;
+    const bool kept = view->options->last || view->options->before_samples;
+    struct tail *tail = kept ? tail_of(view, flow->thread.tid) : NULL;
+    struct moment moment = {flow->thread, flow->cpu, flow->stream, flow->time, flow->quality};
+
+    for (struct ht_run run; ht_flow_next(flow, &run);) {
+        for (size_t i = 0; i < run.count; i++) {
+            if (tail)
+                tail_add(tail, &(struct tail_entry){
+                                   moment, .block = *ht_block_of(flow->blocks, run.steps[i])});
+            else
+                listing_print(&view->listing, &moment, lines_of(view, flow->blocks, run.steps[i]));
+        }
+        moment.time = flow->time;
+        moment.quality = flow->quality;
+        if (is_listed(run.event) && tail)
+            tail_add(tail, &(struct tail_entry){moment, true, .event = *run.event});
+        else if (is_listed(run.event))
+            listing_print_event(&view->listing, &moment, run.event);
+    }
+    return !ferror(stdout);
+}
+
+static bool take_sample(void *context, const struct ht_sample *sample,
+                        HT_UNUSED struct ht_error *err)
+{
+    struct flow_view *view = context;
+
+    if (view->options->before_samples)
+        tail_print_path(tail_of(view, sample->thread.tid), &view->listing,
+                        view->options->before_samples, sample);
+    else
+        listing_print_sample(&view->listing, sample);
+    return !ferror(stdout);
+}
+
+static bool show(struct job *job, void *own, struct ht_error *err)
+{
+    const struct options *options = own;
+
+    if (options->last && (options->before_samples || job->function))
+        return ht_fail_usage(err, "--last goes with neither --before-samples nor --function");
+    if (options->before_samples && (options->addresses_only || job->function))
+        return ht_fail_usage(err, "--before-samples goes with neither --format ip nor --function");
+    HT_AUTO(ht_capture_close) struct ht_capture *capture = job_open(job, job->input.path, err);
+    if (!capture)
+        return false;
+    if (!capture->trace)
+        return ht_fail(err, "%s holds no trace; \"decode script\" lists samples", job->input.path);
+    if (options->before_samples && !(capture->facts && capture->facts->samples))
+        return ht_fail(err, "%s holds no samples, which --before-samples needs", job->input.path);
+
+    struct flow_view view = {options,
+                             {capture, options->addresses_only, job->function, .started = false},
+                             .notes.size = sizeof(char *)};
+    const bool with_samples = !options->addresses_only && !options->last && !job->function;
+    const struct ht_consumer consumer = {&view, take_flow,
+                                         .sample = with_samples ? take_sample : NULL};
+    const bool ran = job_run(job, capture, &consumer, NULL, err);
+
+    if (options->last)
+        tail_print(tail_of(&view, 0), &view.listing, options->last);
+    if (ran && job->function && !view.listing.printed)
+        ht_warn(job->notices, "no function named \"%s\" ran", job->function);
+    for (size_t i = 0; i < hmlenu(view.tails); i++)
+        arrfree(view.tails[i].value.entries);
+    hmfree(view.tails);
+    drop_texts(&view);
+    arrfree(view.texts);
+    return ran;
+}
+
+enum {
+    KEY_FORMAT = 0x100,
+    KEY_LAST,
+    KEY_BEFORE_SAMPLES
+};
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    struct options *options = state->input;
+
+    if (key == KEY_FORMAT) {
+        options->addresses_only = strcmp(text, "ip") == 0;
+        if (!options->addresses_only && strcmp(text, "text") != 0)
+            argp_error(state, "--format takes text or ip; not \"%s\"", text);
+    } else if (key == KEY_LAST || key == KEY_BEFORE_SAMPLES) {
+        uint64_t *count = key == KEY_LAST ? &options->last : &options->before_samples;
+        if (!ht_parse_number(text, count) || !*count || *count > MOST_INSTRUCTIONS_KEPT)
+            argp_error(state, "--%s takes a number from 1 to %d; not \"%s\"",
+                       key == KEY_LAST ? "last" : "before-samples", MOST_INSTRUCTIONS_KEPT, text);
+    } else {
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp_option option_table[] = {
+    {"format", KEY_FORMAT, "FORMAT", 0, "text, or ip for nothing but addresses in hex", 0},
+    {"last", KEY_LAST, "N", 0, "only the last N instructions, such as those before a crash", 0},
+    {"before-samples", KEY_BEFORE_SAMPLES, "N", 0,
+     "only the N instructions that led to each sample", 0},
+    {0},
+};
+
+const struct view view_flow = {
+    .name = "flow",
+    .purpose = "each instruction, with its disassembly and source line",
+    .argp = &(const struct argp){.options = option_table, .parser = parse},
+    .options_size = sizeof(struct options),
+    .takes_function = true,
+    .show = show,
+};

@@ -1,0 +1,174 @@
+#include "tools/decode/views/flow/listing.h"
+
+#include <inttypes.h>
+
+#include "common/base/text.h"
+#include "common/flow/instructions.h"
+
+static char *name_place(struct ht_image *image, uint64_t offset)
+{
+    const struct ht_symbol *symbol = ht_image_symbol(image, offset);
+
+    return symbol ? ht_format("%s+0x%" PRIx64, symbol->name, offset - symbol->offset)
+                  : ht_format("%s+0x%" PRIx64, basename(ht_image_name(image)), offset);
+}
+
+static void describe_instruction(FILE *out, const struct listing *listing,
+                                 const struct ht_block *block,
+                                 const struct ht_block_instruction *at)
+{
+    struct ht_image *image = block->region->image;
+    HT_AUTO_FREE char *place = name_place(image, at->offset);
+    struct ht_source_line line;
+    char text[160];
+
+    listing->capture->arch->disassemble(at->code, at->address, block->isa, text, sizeof(text));
+    fprintf(out, "%16" PRIx64 "  %-28s ", at->address, place);
+    if (ht_image_line(image, at->offset, &line))
+        fprintf(out, "%-36s %s:%u\n", text, basename(line.file), line.line);
+    else
+        fprintf(out, "%s\n", text);
+}
+
+char *listing_describe(const struct listing *listing, const struct ht_block *block)
+{
+    char *lines = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&lines, &size);
+
+    for (struct ht_block_instruction at = {0};
+         ht_block_next_instruction(listing->capture->arch, block, &at);) {
+        const struct ht_symbol *symbol =
+            listing->function ? ht_image_symbol(block->region->image, at.offset) : NULL;
+        if (listing->function && (!symbol || strcmp(symbol->name, listing->function) != 0))
+            continue;
+        if (listing->addresses_only)
+            fprintf(out, "%" PRIx64 "\n", at.address);
+        else
+            describe_instruction(out, listing, block, &at);
+    }
+    fclose(out);
+    return lines;
+}
+
+static void print_heading(struct listing *listing, const struct moment *moment)
+{
+    const struct moment *shown = &listing->shown;
+
+    if (listing->started && shown->thread.tid == moment->thread.tid &&
+        shown->stream == moment->stream && shown->cpu == moment->cpu &&
+        shown->quality == moment->quality)
+        return;
+    listing->started = true;
+    listing->shown = *moment;
+
+    if (moment->cpu != HT_UNKNOWN_ID)
+        printf("# CPU %d", moment->cpu);
+    else
+        printf("# stream %u", moment->stream);
+    if (moment->thread.tid != HT_UNKNOWN_ID)
+        printf(
+            ", thread %d (%s)", moment->thread.tid,
+            ht_history_comm(listing->capture->history, moment->thread.tid,
+                            moment->quality >= HT_TIME_INTERPOLATED ? moment->time : UINT64_MAX));
+    printf(", time %s%s\n", moment->quality == HT_TIME_TICKS ? "in " : "",
+           ht_time_quality_name(moment->quality));
+}
+
+static struct ht_figure time_column(const struct moment *moment)
+{
+    struct ht_figure column = {{0}};
+
+    if (moment->quality == HT_TIME_TICKS)
+        snprintf(column.text, sizeof(column.text), "%" PRIu64 " ", moment->time);
+    else if (moment->quality)
+        snprintf(column.text, sizeof(column.text), "%.30s ", ht_seconds(moment->time).text);
+    return column;
+}
+
+void listing_print(struct listing *listing, const struct moment *moment, const char *lines)
+{
+    listing->printed |= *lines != '\0';
+    if (*lines && !listing->addresses_only)
+        print_heading(listing, moment);
+    if (listing->addresses_only || !moment->quality) {
+        fputs_unlocked(lines, stdout);
+        return;
+    }
+    const struct ht_figure column = time_column(moment);
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+        fputs_unlocked(column.text, stdout);
+        fwrite_unlocked(lines, 1, (size_t)(end + 1 - lines), stdout);
+    }
+}
+
+static void print_message(const struct ht_event *event)
+{
+    if (event->message == HT_MESSAGE_INSTRUCTION) {
+        printf("message %#" PRIx64, event->value);
+        return;
+    }
+    printf("message from master %" PRIu64 ", channel %" PRIu64 ": ", event->address >> 32,
+           event->address & UINT32_MAX);
+    if (event->message == HT_MESSAGE_MARKER)
+        fputs("marker", stdout);
+    else
+        printf("%#" PRIx64, event->value);
+}
+
+static void print_event(const struct ht_event *event)
+{
+    static const char *const exceptions[] = {"interrupt", "fault", "system call"};
+    static const char *const transactions[] = {"begins", "commits", "aborts"};
+    static const char *const powers[] = {"frequency ratio", "wait", "sleep", "stop", "wake"};
+
+    switch (event->kind) {
+    case HT_EVENT_MESSAGE:
+        print_message(event);
+        return;
+    case HT_EVENT_EXCEPTION:
+        printf("%s (exception %u)", exceptions[event->exception], event->number);
+        break;
+    case HT_EVENT_GAP:
+        printf("GAP: %s", ht_gap_name(event->gap));
+        if (event->region)
+            printf(" in %s", ht_image_name(event->region->image));
+        break;
+    case HT_EVENT_UNKNOWN_PATH:
+        printf("%" PRIu64 " instructions on an unknown path", event->value);
+        break;
+    case HT_EVENT_TRANSACTION:
+        printf("transaction %s", transactions[event->transaction]);
+        break;
+    case HT_EVENT_POWER:
+        printf("power: %s %#" PRIx64, powers[event->power], event->value);
+        break;
+    default:
+        printf("trace %ss", ht_event_name(event->kind));
+    }
+    if (event->address)
+        printf(" at %" PRIx64, event->address);
+}
+
+void listing_print_event(struct listing *listing, const struct moment *moment,
+                         const struct ht_event *event)
+{
+    if (listing->addresses_only || (listing->function && event->kind != HT_EVENT_GAP))
+        return;
+    print_heading(listing, moment);
+    printf("%s-- ", time_column(moment).text);
+    print_event(event);
+    putchar('\n');
+}
+
+void listing_print_sample(struct listing *listing, const struct ht_sample *sample)
+{
+    printf("%s -- sample of %s in thread %d at %" PRIx64, ht_seconds(sample->time).text,
+           sample->event->name, sample->thread.tid, sample->ip);
+    if (sample->address)
+        printf(", data at %" PRIx64, sample->address);
+    if (sample->weight)
+        printf(", weight %" PRIu64, sample->weight);
+    putchar('\n');
+    listing->started = listing->started && sample->thread.tid == listing->shown.thread.tid;
+}

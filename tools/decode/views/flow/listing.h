@@ -1,0 +1,30 @@
+/* The lines of the flow view. */
+#pragma once
+
+#include "common/capture/capture.h"
+
+/* Who ran something, where and when. */
+struct moment {
+    struct ht_thread thread;
+    int32_t cpu;
+    uint32_t stream;
+    uint64_t time;
+    enum ht_time_quality quality;
+};
+
+/* Starts zeroed but for the first three. */
+struct listing {
+    const struct ht_capture *capture;
+    bool addresses_only;
+    const char *function; /* the only one to show, or NULL */
+    bool printed;         /* any instruction */
+    bool started;
+    struct moment shown; /* as the last heading said */
+};
+
+/* One line for each instruction that is to be shown, for the caller to free. */
+char *listing_describe(const struct listing *listing, const struct ht_block *block);
+void listing_print(struct listing *listing, const struct moment *moment, const char *lines);
+void listing_print_event(struct listing *listing, const struct moment *moment,
+                         const struct ht_event *event);
+void listing_print_sample(struct listing *listing, const struct ht_sample *sample);

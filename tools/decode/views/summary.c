@@ -1,0 +1,234 @@
+/* What was recorded, how much of it decoded, what was lost and why, and the hottest functions. */
+#include <inttypes.h>
+#include <json.h>
+
+#include "common/base/text.h"
+#include "common/flow/function_counts.h"
+#include "tools/decode/losses.h"
+#include "tools/decode/view.h"
+
+enum {
+    HOTTEST = 10,
+    JSON_VERSION = 1
+};
+
+struct summary {
+    const struct ht_capture *capture;
+    struct ht_totals totals;
+    struct ht_function_counts by_samples;
+    /* By instructions where there are any, or else by samples. */
+    struct ht_function_count *functions;
+};
+
+static bool count_sample(void *context, const struct ht_sample *sample,
+                         HT_UNUSED struct ht_error *err)
+{
+    struct summary *summary = context;
+    const struct ht_history *history = summary->capture->history;
+    uint64_t until;
+    const struct ht_region *region = ht_history_region(
+        history, ht_history_space(history, sample->thread.pid, sample->time, &until), sample->ip);
+
+    ht_function_counts_add(&summary->by_samples, region ? region->image : NULL,
+                           region ? sample->ip - region->start + region->offset : 0, 1);
+    return true;
+}
+
+static const char *function_name(const struct ht_function_count *function)
+{
+    return function->symbol ? function->symbol->name : "[no symbol]";
+}
+
+static const char *image_name(const struct ht_image *image)
+{
+    return image ? ht_image_name(image) : "[unmapped]";
+}
+
+static void print_recorded(const struct ht_capture *capture)
+{
+    const struct ht_recording_facts *facts = capture->facts;
+    HT_AUTO_FREE char *path = ht_printable(capture->input.path);
+
+    printf("Recorded\n  input         %s%s%s\n", path,
+           facts && facts->emulated ? " (emulated)" : "",
+           facts && facts->cut_short ? " (cut short)" : "");
+    for (size_t i = 0; facts && i < arrlenu(facts->events); i++)
+        printf("  %-13s %s\n", i ? "" : "events", facts->events[i].name);
+    if (capture->trace)
+        printf("  trace         %s of %s\n", ht_size(capture->trace->bytes).text,
+               capture->trace->protocol);
+}
+
+static void print_count(const char *label, uint64_t count)
+{
+    if (count)
+        printf("  %-13s %s\n", label, ht_count(count).text);
+}
+
+static void print_decoded(const struct summary *summary)
+{
+    const struct ht_totals *totals = &summary->totals;
+    const uint64_t by_reference = totals->by_engine[HT_ENGINE_REFERENCE];
+
+    printf("\nDecoded\n");
+    if (summary->capture->trace)
+        printf("  instructions  %s", ht_count(totals->instructions).text);
+    if (by_reference)
+        printf(" (%s by the reference engine)",
+               by_reference == totals->instructions ? "all" : ht_count(by_reference).text);
+    if (summary->capture->trace)
+        putchar('\n');
+    print_count("exceptions", totals->exceptions);
+    print_count("messages", totals->messages);
+    print_count("samples", totals->samples);
+}
+
+static void print_text(const struct summary *summary)
+{
+    const struct ht_totals *totals = &summary->totals;
+    HT_AUTO(losses_free) char **losses = losses_describe(summary->capture, totals);
+
+    print_recorded(summary->capture);
+    print_decoded(summary);
+    printf("\nLost\n%s", losses ? "" : "  nothing\n");
+    for (size_t i = 0; i < arrlenu(losses); i++) {
+        HT_AUTO_FREE char *text = ht_printable_lines(losses[i]);
+        for (char *rest = text; rest;)
+            printf("  %s\n", strsep(&rest, "\n"));
+    }
+    if (summary->functions)
+        printf("\nHottest functions, by %s\n", totals->instructions ? "instructions" : "samples");
+    for (size_t i = 0; i < HT_MIN(arrlenu(summary->functions), HOTTEST); i++) {
+        const struct ht_function_count *function = &summary->functions[i];
+        printf("  %5.1f%% %15s  %-28s %s\n",
+               100.0 * (double)function->count / (double)(totals->instructions ?: totals->samples),
+               ht_count(function->count).text, function_name(function),
+               image_name(function->image));
+    }
+}
+
+static json_object *add(json_object *object, const char *key, json_object *value)
+{
+    json_object_object_add(object, key, value);
+    return value;
+}
+
+static void add_count(json_object *object, const char *key, uint64_t count)
+{
+    add(object, key, json_object_new_uint64(count));
+}
+
+static void add_text(json_object *object, const char *key, const char *text)
+{
+    HT_AUTO_FREE char *printable = text ? ht_printable_lines(text) : NULL;
+
+    add(object, key, text ? json_object_new_string(printable) : NULL);
+}
+
+static json_object *add_row(json_object *array)
+{
+    json_object *row = json_object_new_object();
+
+    json_object_array_add(array, row);
+    return row;
+}
+
+static void add_places(json_object *array, const struct ht_gap_place *places)
+{
+    for (size_t i = 0; i < arrlenu(places); i++) {
+        json_object *row = add_row(array);
+        HT_AUTO_FREE char *lowest = ht_format("0x%" PRIx64, places[i].lowest);
+        HT_AUTO_FREE char *highest = ht_format("0x%" PRIx64, places[i].highest);
+        add_text(row, "cause", ht_gap_name(places[i].cause));
+        add_text(row, "file", places[i].image ? ht_image_name(places[i].image) : NULL);
+        add_text(row, "problem", places[i].image ? ht_image_problem(places[i].image) : NULL);
+        add_count(row, "gaps", places[i].count);
+        add_text(row, "lowest", lowest);
+        add_text(row, "highest", highest);
+    }
+}
+
+static void add_functions(json_object *array, const struct summary *summary)
+{
+    for (size_t i = 0; i < HT_MIN(arrlenu(summary->functions), HOTTEST); i++) {
+        const struct ht_function_count *function = &summary->functions[i];
+        json_object *row = add_row(array);
+        add_text(row, "function", function->symbol ? function->symbol->name : NULL);
+        add_text(row, "file", function->image ? ht_image_name(function->image) : NULL);
+        add_count(row, summary->totals.instructions ? "instructions" : "samples", function->count);
+    }
+}
+
+static void print_json(const struct summary *summary)
+{
+    const struct ht_capture *capture = summary->capture;
+    const struct ht_recording_facts facts =
+        capture->facts ? *capture->facts : (struct ht_recording_facts){0};
+    const struct ht_totals *totals = &summary->totals;
+    json_object *root = json_object_new_object();
+
+    add_count(root, "version", JSON_VERSION);
+    add_text(root, "protocol", capture->trace ? capture->trace->protocol : NULL);
+    add_count(root, "trace_bytes", capture->trace ? capture->trace->bytes : 0);
+    add_count(root, "skipped_bytes", totals->skipped_bytes);
+    add_count(root, "instructions", totals->instructions);
+    add_count(root, "unknown_path_instructions", totals->unknown_path);
+    add_count(root, "exceptions", totals->exceptions);
+    add_count(root, "messages", totals->messages);
+    add_count(root, "samples", totals->samples);
+    add_count(root, "lost_samples", facts.lost_samples);
+    add_count(root, "lost_records", facts.lost_records);
+    add(root, "emulated", json_object_new_boolean(facts.emulated));
+    add(root, "cut_short", json_object_new_boolean(facts.cut_short));
+
+    json_object *engines = add(root, "engines", json_object_new_object());
+    add_count(engines, "tuned", totals->by_engine[HT_ENGINE_TUNED]);
+    add_count(engines, "reference", totals->by_engine[HT_ENGINE_REFERENCE]);
+    json_object *gaps = add(root, "gaps", json_object_new_object());
+    for (enum ht_gap cause = 0; cause < (enum ht_gap)HT_GAP_CAUSES; cause++)
+        add_count(gaps, ht_gap_name(cause), totals->gaps[cause]);
+    add_places(add(root, "code_gaps", json_object_new_array()), totals->places);
+    add_functions(add(root, "hottest", json_object_new_array()), summary);
+
+    json_object *warnings = add(root, "warnings", json_object_new_array());
+    HT_AUTO_ARRAY const char **texts = ht_notices_list(capture->notices);
+    for (size_t i = 0; i < arrlenu(texts); i++)
+        json_object_array_add(warnings, json_object_new_string(texts[i]));
+
+    puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(root);
+}
+
+static bool show(struct job *job, HT_UNUSED void *options, struct ht_error *err)
+{
+    HT_AUTO(ht_capture_close) struct ht_capture *capture = job_open(job, job->input.path, err);
+    if (!capture)
+        return false;
+
+    struct summary summary = {.capture = capture};
+    struct ht_function_counts by_instructions = {0};
+    const struct ht_consumer consumer = {&summary, .sample = count_sample, .count_loosely = true};
+    const bool ran = job_decode(job, capture, &consumer, &summary.totals, err);
+
+    ht_function_counts_add_blocks(&by_instructions, capture->arch, &summary.totals);
+    HT_AUTO_ARRAY struct ht_function_count *sampled =
+        ht_function_counts_finish(&summary.by_samples);
+    HT_AUTO_ARRAY struct ht_function_count *traced = ht_function_counts_finish(&by_instructions);
+    summary.functions = traced ?: sampled;
+
+    const bool decoded = ran && job_judge(job, capture, &summary.totals, job->json, err);
+    if (ran && job->json)
+        print_json(&summary);
+    else if (decoded)
+        print_text(&summary);
+    ht_totals_release(&summary.totals);
+    return decoded;
+}
+
+const struct view view_summary = {
+    .name = "summary",
+    .purpose = "what was recorded, decoded and lost, and the hottest functions",
+    .takes_json = true,
+    .show = show,
+};
