@@ -1,0 +1,8 @@
+decode_sources += files(
+  'call_tree.c',
+  'durations.c',
+  'functions.c',
+  'numbering.c',
+  'stacks.c',
+  'thread_stack.c',
+)

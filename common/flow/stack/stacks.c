@@ -1,0 +1,412 @@
+/* Picks out of the flow the few steps that may change a stack, and hands them to its thread. */
+#include "common/flow/stack/stacks.h"
+
+#include "common/flow/block_notes.h"
+#include "common/flow/stack/thread_stack.h"
+
+enum {
+    STEPS_AT_ONCE = 1024,
+    /* Moves that wait for the next time event. Any more are put at the last one. */
+    MOST_WAITING_MOVES = 16384,
+    MOST_THREAD_NODES = HT_TREE_MOST_NODES, /* in the trees of all threads */
+    EVENTS_AT_ONCE = 1024,
+};
+
+/* 40 bytes. All zero until the block is first met. */
+struct note {
+    uint32_t home;
+    /* By HT_STEP_TAKEN: `home` if the next step changes nothing by being there too, or else 0. */
+    uint32_t expects[2];
+    uint16_t instructions;
+    enum ht_exit exits[2];
+    uint64_t address;
+    uint64_t offset;
+    uint16_t size;
+    uint8_t traits;
+};
+
+struct thread {
+    struct ht_traced_thread known;
+    struct ht_thread_stack stack;
+    struct ht_move *moves; /* a vector */
+    /* Of its last step. */
+    uint32_t expects;
+    enum ht_exit exit;
+    uint64_t link;
+
+    struct ht_space space;
+    uint32_t program;
+    uint32_t stream;
+    bool away; /* the next time event says nothing about the steps before it */
+};
+
+struct ht_stacks {
+    struct ht_stack_output output;
+    struct ht_block_notes notes;
+    struct thread **threads; /* a vector */
+    struct ht_numbering thread_numbers;
+    struct thread **running; /* a vector, by stream */
+};
+
+struct ht_stacks *ht_stacks_new(const struct ht_stacks_options *options)
+{
+    struct ht_stacks *stacks = HT_NEW(struct ht_stacks);
+
+    stacks->output.options = *options;
+    stacks->notes.size = sizeof(struct note);
+    return stacks;
+}
+
+void ht_stacks_free(struct ht_stacks *stacks)
+{
+    for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
+        ht_thread_stack_release(&stacks->threads[i]->stack);
+        arrfree(stacks->threads[i]->moves);
+        free(stacks->threads[i]);
+    }
+    arrfree(stacks->threads);
+    arrfree(stacks->running);
+    arrfree(stacks->output.events);
+    ht_numbering_release(&stacks->thread_numbers);
+    ht_numbering_release(&stacks->output.entries);
+    ht_functions_release(&stacks->output.functions);
+    ht_block_notes_release(&stacks->notes);
+    free(stacks);
+}
+
+static enum ht_exit exit_of(const struct ht_block *block, bool taken)
+{
+    if (block->branch == HT_BRANCH_SYSTEM_CALL && (taken || !block->conditional))
+        return HT_EXIT_TRAP;
+    if (!taken)
+        return HT_EXIT_DIRECT;
+    switch (block->branch) {
+    case HT_BRANCH_CALL:
+        return HT_EXIT_CALL;
+    case HT_BRANCH_RETURN:
+        return HT_EXIT_RETURN;
+    case HT_BRANCH_SYSTEM_RETURN:
+        return HT_EXIT_TRAP_RETURN;
+    default:
+        return block->indirect ? HT_EXIT_INDIRECT : HT_EXIT_DIRECT;
+    }
+}
+
+static __attribute__((noinline)) void take_note(struct ht_stacks *stacks,
+                                                struct ht_block_sheet *sheet,
+                                                const struct ht_blocks *blocks, ht_step step)
+{
+    struct ht_functions *functions = &stacks->output.functions;
+    const struct ht_block *block = ht_block_of(blocks, step);
+    const uint64_t offset = ht_block_offset(block);
+    const uint32_t home = ht_functions_holding(functions, block->region->image, offset);
+    const struct ht_function *function = &functions->list[home];
+    struct note *note = ht_block_note(sheet, sizeof(*note), step);
+
+    *note = (struct note){
+        .home = home,
+        .instructions = block->instructions,
+        .address = block->address,
+        .offset = offset,
+        .size = block->size,
+        .traits = function->traits | (function->offset == offset ? HT_TRAIT_ENTRY : 0),
+    };
+    for (int taken = 0; taken <= HT_STEP_TAKEN; taken++) {
+        note->exits[taken] = exit_of(block, taken);
+        note->expects[taken] = note->exits[taken] <= HT_EXIT_INDIRECT ? home : 0;
+    }
+}
+
+static void deliver(struct ht_stack_output *output)
+{
+    if (arrlenu(output->events))
+        output->options.changes(output->options.context, output->events, arrlenu(output->events));
+    arrfree(output->events);
+}
+
+/* Makes the moves that wait. The thread has reached `time` after its last step. */
+static void catch_up(struct ht_stacks *stacks, struct thread *thread, uint64_t time)
+{
+    ht_thread_stack_move(&thread->stack, thread->moves, arrlenu(thread->moves),
+                         thread->known.instructions, time);
+    if (thread->moves)
+        stbds_header(thread->moves)->length = 0;
+    if (HT_UNLIKELY(arrlenu(stacks->output.events) >= EVENTS_AT_ONCE))
+        deliver(&stacks->output);
+    if (HT_UNLIKELY(stacks->output.nodes > MOST_THREAD_NODES + arrlenu(stacks->threads) * 32))
+        for (size_t i = 0; i < arrlenu(stacks->threads); i++)
+            ht_thread_stack_shed_tree(&stacks->threads[i]->stack);
+}
+
+/* The first loop has no branch that depends on the trace: it only lists the steps that matter. */
+static void pick_moves(struct ht_stacks *stacks, struct thread *thread,
+                       struct ht_block_sheet *sheet, const struct ht_blocks *blocks,
+                       const ht_step *steps, size_t count)
+{
+    /* Instructions before the step << 32 | its index. */
+    uint64_t picked[STEPS_AT_ONCE];
+    uint64_t position = 0;
+    size_t moves = 0;
+    uint32_t expects = thread->expects;
+    const struct note *notes = (const struct note *)sheet->notes;
+    size_t capacity = sheet->capacity;
+
+    for (size_t i = 0; i < count; i++) {
+        const ht_step step = steps[i];
+        if (HT_UNLIKELY(step / 2 >= capacity || !notes[step / 2].home)) {
+            take_note(stacks, sheet, blocks, step);
+            notes = (const struct note *)sheet->notes;
+            capacity = sheet->capacity;
+        }
+        const struct note *note = &notes[step / 2];
+        picked[moves] = position;
+        moves += note->home != expects;
+        expects = note->expects[step & HT_STEP_TAKEN];
+        position += (uint64_t)note->instructions << 32 | 1;
+    }
+
+    struct ht_move *move = moves ? arraddnptr(thread->moves, moves) : NULL;
+    for (size_t i = 0; i < moves; i++, move++) {
+        const uint32_t index = (uint32_t)picked[i];
+        const struct note *note = &notes[steps[index] / 2];
+
+        *move = (struct ht_move){note->address,
+                                 thread->link,
+                                 thread->known.instructions + (picked[i] >> 32),
+                                 note->offset,
+                                 note->home,
+                                 HT_MOVE_STEP,
+                                 thread->exit,
+                                 .traits = note->traits};
+        if (HT_LIKELY(index)) {
+            const struct note *before = &notes[steps[index - 1] / 2];
+            move->link = before->address + before->size;
+            move->exit = before->exits[steps[index - 1] & HT_STEP_TAKEN];
+        }
+    }
+
+    const struct note *last = &notes[steps[count - 1] / 2];
+    thread->expects = expects;
+    thread->exit = last->exits[steps[count - 1] & HT_STEP_TAKEN];
+    thread->link = last->address + last->size;
+    thread->known.instructions += position >> 32;
+}
+
+/* Moves are made when exactly MOST_WAITING_MOVES wait, however the flow was cut into batches. */
+static void limit_waiting(struct ht_stacks *stacks, struct thread *thread)
+{
+    if (!stacks->output.options.timed || arrlenu(thread->moves) >= MOST_WAITING_MOVES)
+        catch_up(stacks, thread, thread->stack.time);
+}
+
+static void follow_steps(struct ht_stacks *stacks, struct thread *thread,
+                         struct ht_block_sheet *sheet, const struct ht_blocks *blocks,
+                         const ht_step *steps, size_t count)
+{
+    while (count) {
+        const size_t room = HT_MIN(MOST_WAITING_MOVES - arrlenu(thread->moves), STEPS_AT_ONCE);
+        const size_t some = HT_MIN(count, room);
+
+        pick_moves(stacks, thread, sheet, blocks, steps, some);
+        limit_waiting(stacks, thread);
+        thread->away = false;
+        steps += some;
+        count -= some;
+    }
+}
+
+static void add_move(struct ht_stacks *stacks, struct thread *thread, enum ht_move_kind kind,
+                     const struct ht_event *event)
+{
+    const struct ht_move move = {.address = event ? event->address : 0,
+                                 .link = thread->link,
+                                 .instructions = thread->known.instructions,
+                                 .kind = kind,
+                                 .exit = thread->exit,
+                                 .gap = kind == HT_MOVE_GAP ? event->gap : HT_GAP_OVERFLOW};
+
+    arrput(thread->moves, move);
+    thread->expects = 0;
+    thread->exit = HT_EXIT_PAUSE;
+    limit_waiting(stacks, thread);
+}
+
+static void set_time(struct ht_stacks *stacks, struct thread *thread, uint64_t time,
+                     enum ht_time_quality quality)
+{
+    if (!stacks->output.options.timed || !quality)
+        return;
+    if (HT_UNLIKELY(!thread->stack.timed))
+        ht_thread_stack_start_clock(&thread->stack, time);
+    thread->known.quality = quality;
+    if (time < thread->known.time || (time == thread->known.time && thread->known.stamps))
+        return;
+    if (thread->away)
+        catch_up(stacks, thread, thread->stack.time);
+    catch_up(stacks, thread, time);
+    thread->known.time = time;
+    thread->known.stamps++;
+}
+
+static void follow_event(struct ht_stacks *stacks, struct thread *thread,
+                         const struct ht_event *event)
+{
+    switch (event->kind) {
+    case HT_EVENT_TIME:
+        set_time(stacks, thread, event->value, event->quality);
+        break;
+    case HT_EVENT_EXCEPTION:
+        add_move(stacks, thread, HT_MOVE_EXCEPTION, event);
+        break;
+    case HT_EVENT_BEGIN: /* not every protocol says where tracing stops */
+    case HT_EVENT_END:
+        add_move(stacks, thread, HT_MOVE_END, event->kind == HT_EVENT_END ? event : NULL);
+        thread->away = true;
+        break;
+    case HT_EVENT_GAP:
+    case HT_EVENT_UNKNOWN_PATH:
+        add_move(stacks, thread, event->kind == HT_EVENT_GAP ? HT_MOVE_GAP : HT_MOVE_FORGET, event);
+        thread->away = true;
+        break;
+    case HT_EVENT_TRANSACTION:
+        if (event->transaction == HT_TRANSACTION_ABORT && thread->exit != HT_EXIT_PAUSE) {
+            thread->expects = 0;
+            thread->exit = HT_EXIT_ROLLBACK;
+        }
+        break;
+    default:
+        break;
+    }
+}
+
+static struct thread *thread_of(struct ht_stacks *stacks, const struct ht_flow *flow)
+{
+    const uint64_t key = (flow->thread.tid > 0 ? 0 : (uint64_t)(flow->stream + 1) << 32) |
+                         (uint32_t)flow->thread.tid;
+    uint32_t number;
+
+    if (ht_numbering_find(&stacks->thread_numbers, key, &number))
+        return stacks->threads[number];
+
+    struct thread *thread = HT_NEW(struct thread);
+    number = (uint32_t)arrlenu(stacks->threads);
+    *thread = (struct thread){
+        .known = {.id = flow->thread, .cpu = flow->cpu, .stream = flow->stream},
+        .stack = {.output = &stacks->output, .number = number},
+        .exit = HT_EXIT_PAUSE,
+        .stream = flow->stream,
+    };
+    arrput(stacks->threads, thread);
+    ht_numbering_add(&stacks->thread_numbers, key, number);
+    return thread;
+}
+
+static void switch_out(struct ht_stacks *stacks, struct thread *thread)
+{
+    catch_up(stacks, thread, thread->stack.time);
+    arrfree(thread->moves);
+    thread->away = true;
+    stacks->running[thread->stream] = NULL;
+}
+
+static void notice_exec(struct ht_stacks *stacks, struct thread *thread, struct ht_space space)
+{
+    const struct ht_history *history = stacks->output.options.history;
+
+    if (!history || !space.owner ||
+        (space.owner == thread->space.owner && space.version == thread->space.version))
+        return;
+
+    const uint32_t program = space.owner;
+    if (thread->space.owner && (space.owner != thread->space.owner || program != thread->program))
+        add_move(stacks, thread, HT_MOVE_PROGRAM, NULL);
+    thread->space = space;
+    thread->program = program;
+}
+
+static struct thread *switch_in(struct ht_stacks *stacks, const struct ht_flow *flow)
+{
+    struct thread *thread = thread_of(stacks, flow);
+
+    while (arrlenu(stacks->running) <= flow->stream)
+        arrput(stacks->running, NULL);
+    if (stacks->running[flow->stream] != thread) {
+        if (stacks->running[flow->stream])
+            switch_out(stacks, stacks->running[flow->stream]);
+        if (stacks->running[thread->stream] == thread)
+            switch_out(stacks, thread);
+        stacks->running[flow->stream] = thread;
+        thread->stream = flow->stream;
+    }
+    notice_exec(stacks, thread, flow->space);
+    return thread;
+}
+
+void ht_stacks_follow(struct ht_stacks *stacks, struct ht_flow *flow)
+{
+    struct thread *thread = switch_in(stacks, flow);
+    struct ht_block_sheet *sheet = ht_block_notes_sheet(&stacks->notes, flow->blocks);
+    struct ht_run run;
+
+    set_time(stacks, thread, flow->time, flow->quality);
+    while (ht_flow_next(flow, &run)) {
+        follow_steps(stacks, thread, sheet, flow->blocks, run.steps, run.count);
+        if (run.event)
+            follow_event(stacks, thread, run.event);
+    }
+}
+
+void ht_stacks_follow_run(struct ht_stacks *stacks, const struct ht_flow *flow,
+                          const struct ht_run *run)
+{
+    struct thread *thread = switch_in(stacks, flow);
+
+    follow_steps(stacks, thread, ht_block_notes_sheet(&stacks->notes, flow->blocks), flow->blocks,
+                 run->steps, run->count);
+    if (run->event)
+        follow_event(stacks, thread, run->event);
+}
+
+void ht_stacks_finish(struct ht_stacks *stacks)
+{
+    for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
+        catch_up(stacks, stacks->threads[i], stacks->threads[i]->stack.time);
+        ht_thread_stack_end_stretch(&stacks->threads[i]->stack);
+    }
+    deliver(&stacks->output);
+}
+
+const struct ht_frame *ht_stacks_frames(struct ht_stacks *stacks, const struct ht_flow *flow,
+                                        size_t *depth)
+{
+    const struct thread *thread = thread_of(stacks, flow);
+
+    *depth = thread->stack.depth;
+    return thread->stack.frames;
+}
+
+struct ht_functions *ht_stacks_functions(struct ht_stacks *stacks)
+{
+    return &stacks->output.functions;
+}
+
+const struct ht_traced_thread *ht_stacks_thread(const struct ht_stacks *stacks, uint32_t number)
+{
+    return number < arrlenu(stacks->threads) ? &stacks->threads[number]->known : NULL;
+}
+
+enum ht_time_quality ht_stacks_clock(const struct ht_stacks *stacks)
+{
+    unsigned seen = 0;
+    bool moves = false;
+
+    for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
+        const struct ht_traced_thread *thread = &stacks->threads[i]->known;
+        if (thread->instructions)
+            seen |= 1U << HT_MIN(thread->quality, HT_TIME_INTERPOLATED);
+        moves |= thread->stamps > 1;
+    }
+    if (moves && seen == 1U << HT_TIME_INTERPOLATED)
+        return HT_TIME_INTERPOLATED;
+    return moves && seen == 1U << HT_TIME_TICKS ? HT_TIME_TICKS : HT_TIME_UNKNOWN;
+}
