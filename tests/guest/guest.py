@@ -1,0 +1,111 @@
+"""What a test sees of a guest. README.md has an example."""
+
+import re
+import shlex
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from tests.guest.cache import CROSS, digest
+from tests.guest.image import libraries
+from tests.guest.kernel import Kernel
+from tests.guest.machine import Machine
+from tests.support.programs import X86_RECORD, run
+
+
+def on(*kernels: Kernel) -> pytest.MarkDecorator:
+    """Runs a test, whose argument is `guest`, under each of these kernels."""
+    cases = [
+        pytest.param(
+            kernel,
+            id=kernel.name,
+            marks=[pytest.mark.guest, pytest.mark.once, pytest.mark.xdist_group(kernel.name)],
+        )
+        for kernel in kernels
+    ]
+    return pytest.mark.parametrize("guest", cases, indirect=True)
+
+
+@cache
+def static_recorder() -> Path:
+    return Path(run(CROSS / "build", "recorder", timeout=1800).stdout.strip())
+
+
+@cache
+def _recorder_files(kernel: Kernel) -> dict[str, Path]:
+    if kernel.is_arm:
+        return {"cs-record": static_recorder()}
+    return {"x86-record": X86_RECORD, **libraries(X86_RECORD, kernel)}
+
+
+class Guest:
+    """A guest in its first state, with an empty working folder."""
+
+    def __init__(self, machine: Machine, folder: Path) -> None:
+        self._machine = machine
+        self.kernel = machine.kernel
+        self.folder = folder  # on the host; `get` puts files here
+        self.root = machine.image / "root"  # the host's copy of the guest's files, for --symfs
+        self.recorder = "cs-record" if self.kernel.is_arm else "x86-record"
+        self.pmu = "cs_etm" if self.kernel.is_arm else "intel_pt"
+        machine.start()
+        self._console_seen = len(machine.console())
+        machine.execute("exec reset-guest", timeout=120)
+
+    def run(
+        self, script: str, status: int | None = 0, timeout: float = 120
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs shell commands as root, up to the first that fails, and checks the exit status."""
+        if self.recorder in script:
+            self._install_recorder()
+        done = self._machine.execute(f"set -e; cd /test\n{script}\n", timeout)
+        assert "Sanitizer" not in done.stderr, done.stderr
+        assert status in (None, done.returncode), (
+            f"{script}\nended with {done.returncode}:\n{done.stderr}{done.stdout[-2000:]}"
+        )
+        return done
+
+    def put(self, *paths: Path) -> None:
+        """Copies files or folders of the host into the working folder."""
+        incoming = self._fresh("in")
+        run("cp", "-rL", *paths, incoming)
+        self.run("cp -r /exchange/in/. .")
+
+    def get(self, name: str) -> Path:
+        """Copies a file or folder of the guest to the host."""
+        outgoing = self._fresh("out")
+        self.run(f"cp -r {shlex.quote(name)} /exchange/out")
+        run("cp", "-r", *outgoing.iterdir(), self.folder)
+        return self.folder / Path(name).name
+
+    def plant(self, script: str) -> None:
+        """Changes the model or perf_event_paranoid, until the next test."""
+        self.run(f": >/run/planted\n{script}")
+
+    def check_kernel(self) -> None:
+        if self._machine.folder.exists():
+            said = self._machine.console()[self._console_seen:]
+            assert not re.search("WARNING:|BUG:|Oops", said), said
+
+    def _fresh(self, name: str) -> Path:
+        folder = self._machine.exchange / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        return folder
+
+    def _install_recorder(self) -> None:
+        files = _recorder_files(self.kernel)
+        stamp = self._machine.folder / "recorder"
+        version = digest(files[self.recorder])
+        if stamp.exists() and stamp.read_text() == version:
+            return
+        incoming = self._fresh("in")
+        for name, path in files.items():
+            if not (self.root / "lib" / name).exists():
+                shutil.copy(path, incoming / name)
+        script = "cd /exchange/in; cp -f *-record /usr/bin; rm *-record; cp -r . /lib"
+        assert self._machine.execute(script, timeout=120).returncode == 0
+        stamp.write_text(version)
