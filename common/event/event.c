@@ -1,0 +1,79 @@
+#include "common/event/event.h"
+
+void ht_event_release(struct ht_event *event)
+{
+    free(event->name);
+    free(event->sink);
+    free(event->probe);
+    free(event->filter);
+    ht_pmu_free(event->pmu);
+    *event = (struct ht_event){0};
+}
+
+void ht_events_free(struct ht_event *events)
+{
+    for (size_t i = 0; i < arrlenu(events); i++)
+        ht_event_release(&events[i]);
+    arrfree(events);
+}
+
+static char *copy_if_any(const char *text)
+{
+    return text ? ht_copy_string(text) : NULL;
+}
+
+struct ht_event ht_event_copy(const struct ht_event *event)
+{
+    struct ht_event copy = *event;
+
+    copy.name = copy_if_any(event->name);
+    copy.sink = copy_if_any(event->sink);
+    copy.probe = copy_if_any(event->probe);
+    copy.filter = copy_if_any(event->filter);
+    copy.pmu = event->pmu ? ht_pmu_open(&event->pmu->machine, event->pmu->name) : NULL;
+    return copy;
+}
+
+struct perf_event_attr ht_event_attr(const struct ht_event *event)
+{
+    struct perf_event_attr attr = event->attr;
+
+    attr.size = PERF_ATTR_SIZE_VER7;
+    attr.config = event->config[0];
+    attr.config1 = event->config[1];
+    attr.config2 = event->config[2];
+    return attr;
+}
+
+bool ht_event_is_on(const struct ht_event *event, const char *pmu)
+{
+    return event->pmu && !strcmp(event->pmu->name, pmu);
+}
+
+bool ht_event_is_core(const struct ht_event *event)
+{
+    return event->pmu && event->pmu->is_core;
+}
+
+size_t ht_event_leader(const struct ht_event *events, size_t index)
+{
+    while (events[index].follows)
+        index--;
+    return index;
+}
+
+uint64_t ht_event_term(const struct ht_event *event, const char *term)
+{
+    return ht_field_get(ht_pmu_field(event->pmu, term), event->config);
+}
+
+bool ht_event_chose(const struct ht_event *event, const char *term)
+{
+    return ht_field_get(ht_pmu_field(event->pmu, term), event->chosen) != 0;
+}
+
+void ht_event_default(struct ht_event *event, const char *term, uint64_t value)
+{
+    if (!ht_event_chose(event, term))
+        ht_field_set(ht_pmu_field(event->pmu, term), event->config, value);
+}

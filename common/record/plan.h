@@ -1,0 +1,49 @@
+/* The options, checked against the machine and turned into the events to open. Making a plan only
+ * reads files, so it also serves --dry-run and --emulate. */
+#pragma once
+
+#include "common/base/notices.h"
+#include "common/record/options.h"
+
+struct ht_record_arch;
+struct ht_probe;
+
+/* It borrows the first three and owns the rest. */
+struct ht_plan {
+    const struct ht_record_arch *arch;
+    const struct ht_record_options *options;
+    struct ht_notices *notices;
+
+    /* A vector. The trace event, if there is one, is first; events[sideband] reports threads and
+     * mappings. Every record ends in TID, TIME, CPU and IDENTIFIER. */
+    struct ht_event *events;
+    size_t sideband;
+    bool traces;
+    char *program; /* the command's file, or NULL */
+
+    int *online;   /* a vector */
+    int *cpus;     /* a vector of those that are recorded */
+    bool per_cpu;  /* one ring for each CPU, and not for each thread */
+    bool cpu_wide; /* every task on those CPUs is recorded */
+    bool inherit;
+    bool kernel;   /* some event sees the kernel */
+    bool switches; /* the sideband has context switches */
+
+    uint64_t data_size;
+    uint64_t aux_size;
+    bool aux_overwrites; /* for snapshots, or for trace inside samples */
+    bool pairs_clock;    /* the counter must be paired with the recording's clock */
+    bool holds_idle;     /* deep idle would power the tracers down */
+};
+
+struct ht_plan *ht_plan_new(const struct ht_record_arch *arch,
+                            const struct ht_record_options *options, struct ht_notices *notices,
+                            struct ht_error *err);
+void ht_plan_free(struct ht_plan *plan);
+HT_DEFINE_AUTO(struct ht_plan, ht_plan_free)
+
+/* NULL where only samples are recorded. */
+static inline struct ht_event *ht_plan_trace(const struct ht_plan *plan)
+{
+    return plan->traces ? &plan->events[0] : NULL;
+}
