@@ -1,6 +1,7 @@
 #include "common/event/spelling.h"
 
 #include <ctype.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum {

@@ -53,8 +53,3 @@ enum ht_feature {
     HT_FEATURE_EMBEDDED = 232,
     HT_FEATURE_BITS = 256,
 };
-
-enum ht_auxtrace_type {
-    HT_AUXTRACE_INTEL_PT = 1,
-    HT_AUXTRACE_CS_ETM = 3,
-};

@@ -144,7 +144,7 @@ void ht_write_time_conversion(struct ht_writer *writer, const struct ht_time_con
     ht_write_sideband(writer, NULL, HT_RECORD_TIME_CONV, 0, ht_bytes_of(body));
 }
 
-void ht_write_auxtrace_info(struct ht_writer *writer, enum ht_auxtrace_type type,
+void ht_write_auxtrace_info(struct ht_writer *writer, uint32_t type,
                             struct ht_bytes info)
 {
     HT_AUTO_ARRAY uint8_t *body = NULL;
