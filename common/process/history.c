@@ -317,6 +317,21 @@ const struct ht_region *ht_history_data_region(const struct ht_history *history,
     return region ?: code;
 }
 
+void ht_history_neighbours(const struct ht_history *history, struct ht_space space,
+                           uint64_t address, const struct ht_region *neighbours[2])
+{
+    const struct ht_layout *layout =
+        space.owner == KERNEL ? NULL : history->owners[space.owner].code[space.version].layout;
+
+    neighbours[0] = ht_layout_previous(layout, address);
+    neighbours[1] = ht_layout_next(layout, address);
+}
+
+uint32_t ht_history_program(const struct ht_history *history, struct ht_space space)
+{
+    return history->owners[space.owner].code[space.version].program;
+}
+
 void ht_history_see(struct ht_history *history, uint64_t time, struct ht_thread thread)
 {
     ht_threads_see(history->threads, time, thread);

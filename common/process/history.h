@@ -84,6 +84,12 @@ const struct ht_region *ht_history_region_exact(const struct ht_history *history
 const struct ht_region *ht_history_data_region(const struct ht_history *history, int32_t pid,
                                                uint64_t time, uint64_t address);
 
+/* The regions of a process's code that lie nearest below and above an address; each may be NULL. */
+void ht_history_neighbours(const struct ht_history *history, struct ht_space space,
+                           uint64_t address, const struct ht_region *neighbours[2]);
+/* Changes at each exec and each reuse of the process ID; 0 in a bare space. */
+uint32_t ht_history_program(const struct ht_history *history, struct ht_space space);
+
 /* The process of a thread at a time, or HT_UNKNOWN_ID. */
 int32_t ht_history_pid(const struct ht_history *history, int32_t tid, uint64_t time);
 /* Its name, made printable; never NULL. A thread without one is ":TID", as in perf. */

@@ -151,3 +151,15 @@ const struct ht_region *ht_layout_next(const struct ht_layout *layout, uint64_t 
     }
     return found;
 }
+
+const struct ht_region *ht_layout_previous(const struct ht_layout *layout, uint64_t address)
+{
+    const struct ht_region *found = NULL;
+
+    while (layout) {
+        if (layout->region->end <= address)
+            found = layout->region;
+        layout = layout->region->end <= address ? layout->right : layout->left;
+    }
+    return found;
+}

@@ -21,6 +21,8 @@ struct ht_layout *ht_layout_place(struct ht_layout_pool *pool, struct ht_layout 
 
 /* The first region that ends after `address`, or NULL. */
 const struct ht_region *ht_layout_next(const struct ht_layout *layout, uint64_t address);
+/* The last region that ends at or before it, or NULL. */
+const struct ht_region *ht_layout_previous(const struct ht_layout *layout, uint64_t address);
 
 static inline const struct ht_region *ht_layout_find(const struct ht_layout *layout,
                                                      uint64_t address)

@@ -1,1 +1,1 @@
-decode_sources += files('history.c', 'layout.c', 'threads.c')
+decode_sources += files('history.c', 'layout.c', 'threads.c', 'variable.c')

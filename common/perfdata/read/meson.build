@@ -1,0 +1,17 @@
+decode_sources += files(
+  'code.c',
+  'events.c',
+  'features.c',
+  'header.c',
+  'intake.c',
+  'overlap.c',
+  'record.c',
+  'recording.c',
+  'rings.c',
+  'sample.c',
+  'sideband.c',
+  'source.c',
+  'spool.c',
+  'timeline.c',
+  'walk.c',
+)

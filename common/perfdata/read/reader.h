@@ -1,0 +1,72 @@
+/* The state of a recording that is being read, which the files of this folder share. */
+#pragma once
+
+#include "common/base/containers.h"
+#include "common/perfdata/read/code.h"
+#include "common/perfdata/read/rings.h"
+#include "common/perfdata/read/source.h"
+#include "common/perfdata/read/timeline.h"
+#include "common/perfdata/read/walk.h"
+
+/* A point in the stream: the latest time and the position that had been reached. */
+struct ht_round_mark {
+    uint64_t time;
+    uint64_t position;
+};
+
+/* Code that a jitdump places, while it waits for its turn among the sideband. */
+struct ht_pending_code {
+    uint64_t time;
+    int32_t pid;
+    struct ht_region region;
+};
+
+struct ht_recording {
+    struct ht_recording_facts facts;
+    struct ht_history *history;
+    struct ht_images *images;
+    struct ht_notices *notices;
+    void **owned; /* a vector of the allocations that the facts point to */
+
+    struct ht_source source;
+    struct ht_walk walk;
+    struct ht_bytes data; /* all the records, unless it is live */
+    uint64_t data_position;
+    bool unclosed; /* the header does not say where they end */
+    bool features_reached;
+
+    struct ht_events events;
+    struct ht_rings *rings;
+    struct ht_recorded_code *code;
+    struct ht_timeline samples;
+    struct ht_timeline sideband;
+    /* The threads in samples that the history has not been told of: a table from thread to process.
+     */
+    struct {
+        int32_t key;
+        int32_t value;
+    } * sampled;
+    int32_t last_sampled;
+
+    /* The latest time so far. Each untimed record advances it by one, and so keeps its place. */
+    uint64_t clock;
+    /* Everything up to the earlier of these has arrived in full. */
+    struct ht_round_mark rounds[2];
+    uint64_t round_count;
+    uint64_t malformed;
+    uint64_t first_malformed; /* its position */
+
+    struct ht_pending_code *pending_code; /* a vector, by time */
+    bool cpu_wide_switches;
+    bool replaced_untimed_code;
+    bool pokes_undone;
+    bool ours_begun;
+    bool ours_ended;
+};
+
+/* Frees `memory` with the recording. */
+static inline void *ht_recording_own(struct ht_recording *recording, void *memory)
+{
+    arrput(recording->owned, memory);
+    return memory;
+}

@@ -1,0 +1,396 @@
+#include "common/perfdata/read/rings.h"
+
+#include "common/base/containers.h"
+#include "common/perfdata/read/overlap.h"
+
+/* Offsets in a ring's stream stay below this, so that no sum of them wraps. */
+#define OFFSET_LIMIT (UINT64_C(1) << 62)
+
+/* What one AUX record says of [start, end) in its ring's stream. */
+struct stretch {
+    uint64_t start;
+    uint64_t end;
+    uint64_t flags;
+    uint64_t time; /* UINT64_MAX where unknown */
+    uint64_t order;
+    uint64_t id;
+    uint64_t position;
+    struct ht_thread thread;
+    int32_t cpu;
+};
+
+struct ring {
+    /* Trace as it was copied out, less overlap and known padding, that has not been cut yet. */
+    struct ht_aux_chunk *copies;
+    struct stretch *stretches; /* those not yet passed, from `next_stretch` on */
+    size_t next_stretch;
+    struct ht_aux_span last_copy;
+    uint8_t *last_copy_kept; /* its bytes, where they must outlive their batch */
+    uint64_t format;         /* the PMU's own flags, as last seen */
+    uint64_t reached;        /* the offset at which the last chunk ended */
+    uint64_t time;           /* of the last stretch passed */
+    bool unbroken;           /* nothing is known to be lost after the last chunk */
+};
+
+enum ring_kind {
+    OF_CPU,
+    OF_THREAD,
+    OF_CPU_SAMPLES,
+    OF_THREAD_SAMPLES,
+};
+
+struct ht_rings {
+    const struct ht_events *events;
+    struct ht_aux_ring *shown; /* these two vectors run in parallel */
+    struct ring *list;
+    struct {
+        uint64_t key;
+        size_t value;
+    } * by_owner;
+    struct stretch *unsorted; /* AUX records whose ring is not known yet */
+    uint64_t missing;
+};
+
+struct ht_rings *ht_rings_new(const struct ht_events *events)
+{
+    struct ht_rings *rings = HT_NEW(struct ht_rings);
+
+    rings->events = events;
+    return rings;
+}
+
+void ht_rings_free(struct ht_rings *rings)
+{
+    for (size_t i = 0; i < arrlenu(rings->list); i++) {
+        arrfree(rings->shown[i].chunks);
+        arrfree(rings->list[i].copies);
+        arrfree(rings->list[i].stretches);
+        free(rings->list[i].last_copy_kept);
+    }
+    arrfree(rings->shown);
+    arrfree(rings->list);
+    hmfree(rings->by_owner);
+    arrfree(rings->unsorted);
+    free(rings);
+}
+
+uint64_t ht_rings_missing(const struct ht_rings *rings)
+{
+    return rings->missing;
+}
+
+static uint64_t owner_key(int32_t cpu, int32_t tid, bool from_samples)
+{
+    const enum ring_kind kind = cpu == HT_UNKNOWN_ID
+                                    ? (from_samples ? OF_THREAD_SAMPLES : OF_THREAD)
+                                    : (from_samples ? OF_CPU_SAMPLES : OF_CPU);
+
+    return (uint64_t)(uint32_t)(cpu == HT_UNKNOWN_ID ? tid : cpu) << 2 | kind;
+}
+
+static struct ring *find_ring(struct ht_rings *rings, int32_t cpu, int32_t tid, bool from_samples)
+{
+    const ptrdiff_t slot = hmgeti(rings->by_owner, owner_key(cpu, tid, from_samples));
+
+    return slot < 0 ? NULL : &rings->list[rings->by_owner[slot].value];
+}
+
+static struct ring *ring_of(struct ht_rings *rings, int32_t cpu, int32_t tid, bool from_samples)
+{
+    struct ring *ring = find_ring(rings, cpu, tid, from_samples);
+    const struct ht_thread thread = {HT_UNKNOWN_ID, cpu == HT_UNKNOWN_ID ? tid : HT_UNKNOWN_ID};
+
+    if (ring)
+        return ring;
+    hmput(rings->by_owner, owner_key(cpu, tid, from_samples), arrlenu(rings->list));
+    arrput(rings->shown, ((struct ht_aux_ring){cpu, thread, from_samples, NULL}));
+    arrput(rings->list, (struct ring){0});
+    return &arrlast(rings->list);
+}
+
+static void drop_front(struct ht_aux_chunk *chunk, uint64_t size)
+{
+    chunk->data = ht_bytes_slice(chunk->data, size, UINT64_MAX);
+    chunk->file_position += size;
+    chunk->aux_offset += size;
+}
+
+/* Queues a copy whose first `shared` bytes the one before has, which ends in `padding`. */
+static void add_copy(struct ring *ring, struct ht_aux_chunk copy, size_t shared, size_t padding)
+{
+    ring->last_copy = (struct ht_aux_span){copy.data, copy.aux_offset};
+    if (arrlenu(ring->copies))
+        arrlast(ring->copies).data.size -= HT_MIN(padding, arrlast(ring->copies).data.size);
+    drop_front(&copy, shared);
+    copy.continues |= shared > 0;
+    if (copy.data.size || copy.cut_short)
+        arrput(ring->copies, copy);
+}
+
+bool ht_rings_add_auxtrace(struct ht_rings *rings, const struct ht_record *record, uint64_t order)
+{
+    struct ht_auxtrace_record auxtrace;
+
+    if (!ht_record_auxtrace(record, &auxtrace) || auxtrace.offset >= OFFSET_LIMIT)
+        return false;
+    struct ring *ring = ring_of(rings, auxtrace.cpu, auxtrace.tid, false);
+    const struct ht_aux_span last = ring->last_copy;
+    const uint64_t excess = last.offset + last.data.size - auxtrace.offset;
+    const bool adjoins = last.data.size && excess <= HT_AUX_PADDING_MAX;
+    const struct ht_aux_chunk copy = {
+        .data = record->payload,
+        .file_position = record->position + ht_record_size(record->start),
+        .aux_offset = auxtrace.offset,
+        .end_time = UINT64_MAX,
+        .reference = auxtrace.reference,
+        .sideband_time = order,
+        .thread = rings->shown[ring - rings->list].thread,
+        .cpu = auxtrace.cpu,
+        .continues = adjoins,
+        .cut_short = record->cut_short,
+    };
+    size_t padding = adjoins ? excess : 0;
+    const size_t shared =
+        adjoins ? 0
+                : ht_aux_overlap(last, (struct ht_aux_span){copy.data, copy.aux_offset}, &padding);
+
+    add_copy(ring, copy, shared, padding);
+    return true;
+}
+
+void ht_rings_add_sample(struct ht_rings *rings, const struct ht_record *record,
+                         const struct ht_sample *sample)
+{
+    const struct ht_event_id *id = ht_events_find(rings->events, sample->id);
+    const int32_t cpu = id && id->placed ? id->cpu : sample->cpu;
+    struct ring *ring = ring_of(rings, cpu, sample->thread.tid, true);
+    const struct ht_aux_chunk copy = {
+        .data = sample->aux,
+        .file_position = record->position + (uint64_t)(sample->aux.data - record->start),
+        .end_time = record->timed ? sample->time : UINT64_MAX,
+        .sideband_time = sample->sideband_time,
+        .thread = sample->thread,
+        .cpu = sample->cpu,
+    };
+    size_t padding = 0;
+    const size_t shared = ht_aux_overlap_unplaced(ring->last_copy.data, copy.data, &padding);
+
+    add_copy(ring, copy, shared, padding);
+}
+
+bool ht_rings_add_aux(struct ht_rings *rings, const struct ht_record *record, uint64_t order)
+{
+    struct ht_aux_record aux;
+
+    if (!ht_record_aux(record, &aux) || aux.offset >= OFFSET_LIMIT || aux.size >= OFFSET_LIMIT)
+        return false;
+    if (aux.flags & PERF_AUX_FLAG_OVERWRITE) {
+        /* The offset is then the end. A driver that gives its whole ring's size and a head inside
+         * that ring has described nothing. */
+        if (aux.size > aux.offset)
+            return true;
+        aux.offset -= aux.size;
+    }
+    const struct stretch stretch = {
+        .start = aux.offset,
+        .end = aux.offset + aux.size,
+        .flags = aux.flags,
+        .time = record->timed && record->time ? record->time : UINT64_MAX,
+        .order = order,
+        .id = record->id,
+        .position = record->position,
+        .thread = record->thread,
+        .cpu = record->cpu,
+    };
+    arrput(rings->unsorted, stretch);
+    return true;
+}
+
+static struct ring *ring_for_stretch(struct ht_rings *rings, const struct stretch *stretch,
+                                     bool make)
+{
+    const struct ht_event_id *id = ht_events_find(rings->events, stretch->id);
+    const bool placed = id && id->placed;
+    const int32_t cpu = placed ? id->cpu : stretch->cpu;
+    const int32_t tid = placed ? id->tid : stretch->thread.tid;
+    struct ring *ring = find_ring(rings, cpu, tid, false);
+
+    if (!ring)
+        ring = find_ring(rings, HT_UNKNOWN_ID, stretch->thread.tid, false);
+    if (!ring && cpu == HT_UNKNOWN_ID && !placed && arrlenu(rings->list) == 1 &&
+        (tid == HT_UNKNOWN_ID || rings->shown->thread.tid == HT_UNKNOWN_ID))
+        ring = rings->list;
+    if (!ring && make && !(stretch->flags & PERF_AUX_FLAG_OVERWRITE))
+        ring = ring_of(rings, cpu, tid, false);
+    return ring;
+}
+
+static void sort_stretches(struct ht_rings *rings, bool end)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < arrlenu(rings->unsorted); i++) {
+        const struct stretch stretch = rings->unsorted[i];
+        const bool matters = stretch.flags || stretch.end > stretch.start;
+        struct ring *ring = ring_for_stretch(rings, &stretch, end && matters);
+
+        if (ring)
+            arrput(ring->stretches, stretch);
+        else if (matters && !(stretch.flags & PERF_AUX_FLAG_OVERWRITE))
+            rings->unsorted[kept++] = stretch;
+    }
+    arrsetlen(rings->unsorted, kept);
+}
+
+static int compare_stretches(const void *a, const void *b)
+{
+    const struct stretch *left = a;
+    const struct stretch *right = b;
+
+    return HT_COMPARE(left->end, right->end)
+               ?: HT_COMPARE(left->start, right->start)
+               ?: HT_COMPARE(left->position, right->position);
+}
+
+/* One ring being cut. */
+struct cutting {
+    struct ht_rings *rings;
+    struct ring *ring;
+    struct ht_aux_ring *shown;
+    const struct ht_history *history;
+};
+
+static const struct stretch *next_stretch(const struct ring *ring)
+{
+    return ring->next_stretch < arrlenu(ring->stretches) ? &ring->stretches[ring->next_stretch]
+                                                         : NULL;
+}
+
+static void emit(const struct cutting *cutting, struct ht_aux_chunk chunk,
+                 const struct stretch *stretch)
+{
+    struct ring *ring = cutting->ring;
+
+    if (stretch) {
+        ring->format = stretch->flags & PERF_AUX_FLAG_PMU_FORMAT_TYPE_MASK;
+        chunk.flags = stretch->flags;
+        chunk.start_time = HT_MIN(ring->time, stretch->time);
+        chunk.end_time = stretch->time;
+        chunk.sideband_time = stretch->order;
+        if (stretch->cpu != HT_UNKNOWN_ID)
+            chunk.cpu = stretch->cpu;
+        if (chunk.thread.tid == HT_UNKNOWN_ID || chunk.thread.tid == stretch->thread.tid)
+            chunk.thread = stretch->thread;
+    } else {
+        chunk.flags = ring->format;
+    }
+    if (chunk.thread.pid == HT_UNKNOWN_ID)
+        chunk.thread.pid = ht_history_pid(cutting->history, chunk.thread.tid, chunk.sideband_time);
+    if (cutting->shown->cpu == HT_UNKNOWN_ID)
+        cutting->shown->thread = chunk.thread;
+    chunk.continues &= ring->unbroken;
+    ring->unbroken = !(chunk.flags & PERF_AUX_FLAG_TRUNCATED) && !chunk.cut_short;
+    ring->reached = chunk.aux_offset + chunk.data.size;
+    arrput(cutting->shown->chunks, chunk);
+}
+
+/* Reports the bytes of a stretch before `offset` that no chunk has had, or its loss if it is empty.
+ * A ring that overwrites itself is meant to lose bytes. */
+static void emit_loss(const struct cutting *cutting, const struct stretch *stretch, uint64_t offset)
+{
+    const uint64_t from = HT_MAX(stretch->start, cutting->ring->reached);
+    const uint64_t missing = offset > from ? offset - from : 0;
+    const uint64_t trouble = stretch->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
+                                               PERF_AUX_FLAG_COLLISION);
+
+    if (stretch->start == stretch->end ? !trouble
+                                       : !missing || stretch->flags & PERF_AUX_FLAG_OVERWRITE)
+        return;
+    cutting->rings->missing += missing;
+    emit(cutting,
+         (struct ht_aux_chunk){.file_position = stretch->position,
+                               .aux_offset = offset,
+                               .thread = cutting->shown->thread,
+                               .cpu = cutting->shown->cpu,
+                               .continues = !missing,
+                               .cut_short = missing > 0},
+         stretch);
+}
+
+static void pass_stretches(const struct cutting *cutting, uint64_t offset)
+{
+    struct ring *ring = cutting->ring;
+
+    for (const struct stretch *stretch; (stretch = next_stretch(ring)) && stretch->end <= offset;) {
+        emit_loss(cutting, stretch, stretch->end);
+        if (stretch->time != UINT64_MAX)
+            ring->time = stretch->time;
+        ring->next_stretch++;
+    }
+}
+
+static bool is_padding(struct ht_bytes bytes)
+{
+    static const uint8_t zeros[HT_AUX_PADDING_MAX];
+
+    return bytes.size <= sizeof(zeros) && !memcmp(bytes.data, zeros, bytes.size);
+}
+
+static void cut_copy(const struct cutting *cutting, struct ht_aux_chunk rest)
+{
+    do {
+        struct ht_aux_chunk chunk = rest;
+
+        pass_stretches(cutting, rest.aux_offset);
+        const struct stretch *stretch = next_stretch(cutting->ring);
+        const bool inside = stretch && stretch->start <= rest.aux_offset;
+        if (inside)
+            emit_loss(cutting, stretch, rest.aux_offset);
+        if (stretch)
+            chunk.data = ht_bytes_slice(rest.data, 0,
+                                        (inside ? stretch->end : stretch->start) - rest.aux_offset);
+        drop_front(&rest, chunk.data.size);
+        rest.continues = true;
+        if (inside && rest.data.size && is_padding(rest.data))
+            rest.data.size = 0;
+        chunk.cut_short &= !rest.data.size;
+        emit(cutting, chunk, inside ? stretch : NULL);
+    } while (rest.data.size);
+}
+
+static void settle_ring(const struct cutting *cutting, uint64_t position, bool end)
+{
+    struct ring *ring = cutting->ring;
+    size_t done = 0;
+
+    arrfree(cutting->shown->chunks);
+    HT_SORT(ring->stretches, compare_stretches);
+    while (done < arrlenu(ring->copies) && ring->copies[done].file_position < position)
+        cut_copy(cutting, ring->copies[done++]);
+    pass_stretches(cutting, end ? UINT64_MAX : ring->reached);
+    if (end) {
+        arrfree(ring->copies);
+        arrfree(ring->stretches);
+        return;
+    }
+    if (done)
+        arrdeln(ring->copies, 0, done);
+    if (ring->next_stretch)
+        arrdeln(ring->stretches, 0, ring->next_stretch);
+    ring->next_stretch = 0;
+    if (ring->last_copy.data.data != ring->last_copy_kept) {
+        free(ring->last_copy_kept);
+        ring->last_copy_kept = ht_copy(ring->last_copy.data.data, ring->last_copy.data.size);
+        ring->last_copy.data.data = ring->last_copy_kept;
+    }
+}
+
+struct ht_aux_ring *ht_rings_settle(struct ht_rings *rings, uint64_t position, bool end,
+                                    const struct ht_history *history)
+{
+    sort_stretches(rings, end);
+    for (size_t i = 0; i < arrlenu(rings->list); i++)
+        settle_ring(&(struct cutting){rings, &rings->list[i], &rings->shown[i], history}, position,
+                    end);
+    return rings->shown;
+}
