@@ -21,6 +21,7 @@ def tidy(source: Path) -> bool:
             command = record.read_text().splitlines()[0].replace("'", "")
             flags = " ".join(re.findall(r"(?<= )(?:-include \S+|-[ID]\S+|-nostdinc)", command))
             tool = ["clang-tidy", "--quiet", f"--checks={SET_BY_THE_KERNEL}", str(source)]
+            tool.append(f"--header-filter=^{source.parent}/")
             compiler = [f"--target={kernel.triplet}", "-std=gnu11", "-O2", "-w", *flags.split()]
             return subprocess.run([*tool, "--", *compiler], cwd=kernel.configured).returncode == 0
     print(f"{source} is part of no module", file=sys.stderr)
