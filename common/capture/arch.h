@@ -15,6 +15,12 @@ struct ht_trace {
     uint64_t bytes;
     /* A source is a buffer or ring that is cut from start to end. It may hold several streams. */
     size_t sources;
+    bool timed; /* it was recorded with timestamps */
+    /* It can hold power events. A frequency is a ratio to `bus_khz`, and `nominal_ratio` is the
+     * highest without turbo; either is 0 where unknown. */
+    bool reports_power;
+    uint32_t bus_khz;
+    uint32_t nominal_ratio;
 };
 
 enum ht_engine_kind {
@@ -37,6 +43,7 @@ struct ht_engine_ops {
 
 struct ht_decode_arch {
     const char *name;
+    const char *default_itrace; /* what perf script shows of such trace, as --itrace */
     uint16_t elf_machine;
     uint16_t narrow_elf_machine; /* of its 32-bit programs */
 

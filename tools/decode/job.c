@@ -19,9 +19,19 @@
 #define X86
 #endif
 
+static const struct ht_decode_arch *const architectures[] = {ARM X86 NULL};
+
+const struct ht_decode_arch *job_architecture(uint16_t elf_machine)
+{
+    const struct ht_decode_arch *const *arch = architectures;
+
+    while (*arch && (*arch)->elf_machine != elf_machine)
+        arch++;
+    return *arch;
+}
+
 struct ht_capture *job_open(struct job *job, const char *path, struct ht_error *err)
 {
-    static const struct ht_decode_arch *const architectures[] = {ARM X86 NULL};
     struct ht_input input = job->input;
 
     input.path = path;

@@ -30,6 +30,9 @@ struct view {
     bool (*show)(struct job *job, void *options, struct ht_error *err);
 };
 
+/* For code that no trace leads to; NULL for any other machine. Its instruction set 0 is 64-bit. */
+const struct ht_decode_arch *job_architecture(uint16_t elf_machine);
+
 /* Opens one of job->paths, and says on standard error if it is emulated. */
 struct ht_capture *job_open(struct job *job, const char *path, struct ht_error *err);
 
