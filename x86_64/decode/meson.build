@@ -1,0 +1,21 @@
+libipt = cc.find_library('ipt', has_headers: 'intel-pt.h', required: get_option('libipt'))
+decode_deps += [cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'), libipt]
+decode_sources += files(
+  'arch.c',
+  'clock.c',
+  'cutter.c',
+  'filter.c',
+  'follower.c',
+  'instruction.c',
+  'leg.c',
+  'listing.c',
+  'packet.c',
+  'reader.c',
+  'route.c',
+  'settings.c',
+  'stretch.c',
+  'timekeeper.c',
+  'trace.c',
+  'tuned.c',
+)
+decode_sources += libipt.found() ? files('feed.c', 'reference.c') : files('reference_absent.c')

@@ -1,0 +1,21 @@
+/* A segment's bytes as libipt gets them. libipt reads ahead and gives up at the first packet that
+ * it does not know, and it can start only at a PSB. So all but the packets of the path are blanked,
+ * and a PSB+ is written in front of wherever it is to start. */
+#pragma once
+
+#include "x86_64/decode/reader.h"
+
+/* Starts zeroed. */
+struct ht_pt_feed {
+    const uint8_t *original;
+    uint8_t *blanked; /* a vector, at the offsets of the original */
+    uint8_t *bytes;   /* a vector: room for a PSB+, and then a copy of `blanked` */
+};
+
+void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data);
+void ht_pt_feed_release(struct ht_pt_feed *feed);
+
+/* Makes `bytes` go on at `ip`, with the TNT payload `tnt` and then the packets that `reader` has
+ * yet to read. Returns the offset of the PSB. */
+size_t ht_pt_feed_splice(struct ht_pt_feed *feed, const struct ht_pt_reader *reader, uint64_t ip,
+                         uint64_t tnt);

@@ -1,0 +1,116 @@
+#include "x86_64/decode/instruction.h"
+
+#include <Zydis/Zydis.h>
+#include <stdio.h>
+
+static void start_decoder(ZydisDecoder *decoder, ht_isa isa)
+{
+    if (isa == HT_X86_64)
+        ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    else if (isa == HT_X86_32)
+        ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    else
+        ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16);
+}
+
+/* Without operands, which is several times faster. */
+static bool decode_briefly(struct ht_bytes code, ht_isa isa, ZydisDecodedInstruction *decoded)
+{
+    ZydisDecoder decoder;
+
+    start_decoder(&decoder, isa);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, decoded));
+}
+
+static bool writes_cr3(const ZydisDecodedInstruction *decoded)
+{
+    return decoded->opcode_map == ZYDIS_OPCODE_MAP_0F && decoded->opcode == 0x22 &&
+           decoded->raw.modrm.reg == 3;
+}
+
+static enum ht_branch branch_of(const ZydisDecodedInstruction *decoded)
+{
+    const bool far = decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
+
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_CALL:
+        return far ? HT_BRANCH_SYSTEM_CALL : HT_BRANCH_CALL;
+    case ZYDIS_MNEMONIC_RET:
+        return far ? HT_BRANCH_SYSTEM_RETURN : HT_BRANCH_RETURN;
+    case ZYDIS_MNEMONIC_JMP:
+        return HT_BRANCH_JUMP;
+    case ZYDIS_MNEMONIC_INT:
+    case ZYDIS_MNEMONIC_INT1:
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_VMCALL:
+        return HT_BRANCH_SYSTEM_CALL;
+    case ZYDIS_MNEMONIC_IRET:
+    case ZYDIS_MNEMONIC_IRETD:
+    case ZYDIS_MNEMONIC_IRETQ:
+    case ZYDIS_MNEMONIC_SYSEXIT:
+    case ZYDIS_MNEMONIC_SYSRET:
+    case ZYDIS_MNEMONIC_UIRET:
+    case ZYDIS_MNEMONIC_VMLAUNCH:
+    case ZYDIS_MNEMONIC_VMRESUME:
+        return HT_BRANCH_SYSTEM_RETURN;
+    case ZYDIS_MNEMONIC_PTWRITE:
+        return HT_BRANCH_WAYPOINT;
+    case ZYDIS_MNEMONIC_MOV:
+        return writes_cr3(decoded) ? HT_BRANCH_WAYPOINT : HT_BRANCH_NONE;
+    /* Zydis counts these as conditional branches, but they take no TNT bit. */
+    case ZYDIS_MNEMONIC_XBEGIN:
+    case ZYDIS_MNEMONIC_XEND:
+        return HT_BRANCH_NONE;
+    default:
+        return decoded->meta.category == ZYDIS_CATEGORY_COND_BR ? HT_BRANCH_JUMP : HT_BRANCH_NONE;
+    }
+}
+
+bool ht_x86_instruction(struct ht_bytes code, uint64_t address, ht_isa isa,
+                        struct ht_instruction *instruction)
+{
+    ZydisDecodedInstruction decoded;
+
+    /* Zeros read as `add %al,(%rax)`. Two of those in a row are memory that was never dumped. */
+    if ((code.size >= 4 && !ht_load32(code.data)) || !decode_briefly(code, isa, &decoded))
+        return false;
+    *instruction = (struct ht_instruction){.size = decoded.length, .branch = branch_of(&decoded)};
+    if (instruction->branch <= HT_BRANCH_WAYPOINT)
+        return true;
+    instruction->conditional = decoded.meta.category == ZYDIS_CATEGORY_COND_BR;
+    instruction->indirect = !decoded.raw.imm[0].is_relative;
+    if (!instruction->indirect)
+        instruction->target = ht_bits(address + decoded.length + decoded.raw.imm[0].value.u,
+                                      isa == HT_X86_64 ? 63 : 31, 0);
+    return true;
+}
+
+bool ht_x86_is_ptwrite(struct ht_bytes code, ht_isa isa)
+{
+    ZydisDecodedInstruction decoded;
+
+    return decode_briefly(code, isa, &decoded) && decoded.mnemonic == ZYDIS_MNEMONIC_PTWRITE;
+}
+
+void ht_x86_disassemble(struct ht_bytes code, uint64_t address, ht_isa isa, char *text, size_t size)
+{
+    ZydisDecoder decoder;
+    ZydisFormatter formatter;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+
+    start_decoder(&decoder, isa);
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                              ZYDIS_PADDING_DISABLED);
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands)) ||
+        ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+                                                    decoded.operand_count_visible, text, size,
+                                                    address, NULL)))
+        snprintf(text, size, "(bad)");
+}

@@ -1,0 +1,255 @@
+#include "x86_64/decode/reader.h"
+
+#include "x86_64/decode/instruction.h"
+
+enum {
+    CFE_INTERRUPT = 1
+};
+
+static ht_isa isa_of(uint64_t mode)
+{
+    return mode & HT_PT_MODE_CS_L ? HT_X86_64 : mode & HT_PT_MODE_CS_D ? HT_X86_32 : HT_X86_16;
+}
+
+/* Packets that may stand anywhere, even between two that belong together. */
+static bool is_aside(enum ht_pt_packet_kind kind)
+{
+    return kind == HT_PT_PAD || (kind >= HT_PT_TSC && kind <= HT_PT_MNT) || kind == HT_PT_BIP ||
+           kind == HT_PT_EVD;
+}
+
+/* The next packet that is not an aside. */
+static struct ht_pt_packet next_packet(struct ht_pt_reader *reader)
+{
+    for (;;) {
+        const struct ht_pt_packet packet = ht_pt_parse(&reader->parser);
+        if (!is_aside(packet.kind))
+            return packet;
+        if (packet.kind >= HT_PT_TSC && packet.kind <= HT_PT_CBR)
+            ht_pt_clock_take(&reader->clock, &packet);
+    }
+}
+
+static struct ht_pt_packet next_after_mode(struct ht_pt_reader *reader)
+{
+    struct ht_pt_packet packet;
+
+    while ((packet = next_packet(reader)).kind == HT_PT_MODE_EXEC)
+        reader->isa = isa_of(packet.payload);
+    return packet;
+}
+
+static void put_back(struct ht_pt_reader *reader, const struct ht_pt_packet *packet)
+{
+    if (packet->kind > HT_PT_CUT)
+        reader->parser.at -= packet->size;
+}
+
+/* False where the packet's IP is suppressed. */
+static bool take_ip(struct ht_pt_reader *reader, const struct ht_pt_packet *packet, uint64_t *ip)
+{
+    const unsigned ip_bytes = packet->header >> HT_PT_IP_BYTES_SHIFT;
+
+    if (ip_bytes == HT_PT_IP_SUPPRESSED)
+        return false;
+    *ip = reader->last_ip = ht_pt_expand_ip(reader->last_ip, ip_bytes, packet->payload);
+    return true;
+}
+
+static bool bind_source(struct ht_pt_reader *reader, struct ht_pt_item *item)
+{
+    const struct ht_pt_packet packet = next_packet(reader);
+
+    if (packet.kind != HT_PT_FUP) {
+        put_back(reader, &packet);
+        return false;
+    }
+    item->has_from = take_ip(reader, &packet, &item->from);
+    return item->has_from;
+}
+
+static bool bind_target(struct ht_pt_reader *reader, struct ht_pt_item *item)
+{
+    const struct ht_pt_packet packet = next_after_mode(reader);
+
+    if (packet.kind != HT_PT_TIP && packet.kind != HT_PT_TIP_PGD) {
+        put_back(reader, &packet);
+        return false;
+    }
+    item->has_to = take_ip(reader, &packet, &item->to);
+    item->disables = packet.kind == HT_PT_TIP_PGD;
+    return true;
+}
+
+uint64_t ht_pt_skip_to_psb(struct ht_pt_reader *reader)
+{
+    struct ht_pt_parser *parser = &reader->parser;
+    const uint8_t *at = parser->at;
+    /* A damaged packet may have swallowed the start of the PSB. */
+    const ptrdiff_t back = reader->last_psb ? at - reader->last_psb - HT_PT_PSB_SIZE : 0;
+
+    parser->at = ht_pt_find_psb(at - HT_MIN(back, HT_PT_PSB_SIZE), parser->end);
+    parser->block_item_size = 0;
+    return parser->at > at ? (uint64_t)(parser->at - at) : 0;
+}
+
+static void give_up(struct ht_pt_reader *reader, const struct ht_pt_packet *packet,
+                    struct ht_pt_item *item)
+{
+    put_back(reader, packet);
+    *item =
+        (struct ht_pt_item){.kind = packet->kind == HT_PT_CUT ? HT_PT_ITEM_CUT : HT_PT_ITEM_BAD};
+    item->value = ht_pt_skip_to_psb(reader);
+}
+
+/* Erratum BDM70: a PSB+ just before a TIP.PGE may hold a FUP, although tracing is still off. */
+static bool enable_follows(struct ht_pt_parser parser)
+{
+    enum ht_pt_packet_kind kind;
+
+    do
+        kind = ht_pt_parse(&parser).kind;
+    while (is_aside(kind) || kind == HT_PT_MODE_EXEC || kind == HT_PT_MODE_TSX);
+    return kind == HT_PT_TIP_PGE;
+}
+
+static void read_status(struct ht_pt_reader *reader, struct ht_pt_item *item)
+{
+    reader->last_psb = reader->parser.at - HT_PT_PSB_SIZE;
+    reader->last_ip = 0;
+    item->kind = HT_PT_ITEM_SYNC;
+    for (;;) {
+        const struct ht_pt_packet packet = next_after_mode(reader);
+        if (packet.kind == HT_PT_FUP) {
+            item->has_from = take_ip(reader, &packet, &item->from);
+        } else if (packet.kind == HT_PT_PSBEND) {
+            item->has_from = item->has_from && !enable_follows(reader->parser);
+            return;
+        } else if (packet.kind == HT_PT_OVF) {
+            put_back(reader, &packet);
+            return;
+        } else if (packet.kind != HT_PT_MODE_TSX) {
+            give_up(reader, &packet, item);
+            return;
+        }
+    }
+}
+
+static bool read_fup(struct ht_pt_reader *reader, const struct ht_pt_packet *packet,
+                     struct ht_pt_item *item)
+{
+    if (reader->overflowed) {
+        item->kind = HT_PT_ITEM_RESUME;
+        return item->has_to = take_ip(reader, packet, &item->to);
+    }
+    item->kind = HT_PT_ITEM_INTERRUPT;
+    item->has_from = take_ip(reader, packet, &item->from);
+    item->value = reader->vector;
+    reader->vector = 0;
+    return item->has_from && bind_target(reader, item);
+}
+
+/* While tracing is off no FUP follows, and the packet only gives the state. */
+static bool read_transaction(struct ht_pt_reader *reader, uint64_t mode, struct ht_pt_item *item)
+{
+    item->kind = HT_PT_ITEM_TRANSACTION;
+    item->detail = mode & HT_PT_MODE_TX_ABORT ? HT_TRANSACTION_ABORT
+                   : mode & HT_PT_MODE_IN_TX  ? HT_TRANSACTION_BEGIN
+                                              : HT_TRANSACTION_COMMIT;
+    return !reader->overflowed && bind_source(reader, item) &&
+           (item->detail != HT_TRANSACTION_ABORT || bind_target(reader, item));
+}
+
+static bool read_power(const struct ht_pt_packet *packet, struct ht_pt_item *item)
+{
+    item->kind = HT_PT_ITEM_POWER;
+    item->detail = packet->kind == HT_PT_MWAIT  ? HT_POWER_WAIT
+                   : packet->kind == HT_PT_PWRE ? HT_POWER_SLEEP
+                   : packet->kind == HT_PT_PWRX ? HT_POWER_WAKE
+                                                : HT_POWER_STOP;
+    item->value = packet->payload;
+    return true;
+}
+
+static bool read_branch(struct ht_pt_reader *reader, const struct ht_pt_packet *packet,
+                        struct ht_pt_item *item)
+{
+    item->disables = packet->kind == HT_PT_TIP_PGD;
+    item->kind = item->disables              ? HT_PT_ITEM_DISABLE
+                 : packet->kind == HT_PT_TIP ? HT_PT_ITEM_TARGET
+                                             : HT_PT_ITEM_ENABLE;
+    item->has_to = take_ip(reader, packet, &item->to);
+    if (!item->has_to && !item->disables)
+        give_up(reader, packet, item);
+    return true;
+}
+
+/* False where the packet, with those bound to it, makes no item. */
+static bool read_item(struct ht_pt_reader *reader, const struct ht_pt_packet *packet,
+                      struct ht_pt_item *item)
+{
+    if (packet->fup_follows && packet->kind > HT_PT_CUT)
+        bind_source(reader, item);
+    switch (packet->kind) {
+    case HT_PT_TNT:
+        item->kind = HT_PT_ITEM_BITS;
+        item->value = packet->payload;
+        return packet->payload > 1;
+    case HT_PT_TIP:
+    case HT_PT_TIP_PGE:
+    case HT_PT_TIP_PGD:
+        return read_branch(reader, packet, item);
+    case HT_PT_FUP:
+        return read_fup(reader, packet, item);
+    case HT_PT_MODE_EXEC:
+        /* With event tracing, a FUP after it marks a change of the interrupt flag. */
+        reader->isa = isa_of(packet->payload);
+        if (!reader->overflowed)
+            bind_source(reader, item);
+        return false;
+    case HT_PT_MODE_TSX:
+        return read_transaction(reader, packet->payload, item);
+    case HT_PT_PSB:
+        read_status(reader, item);
+        return true;
+    case HT_PT_OVF:
+        item->kind = HT_PT_ITEM_OVERFLOW;
+        return true;
+    case HT_PT_PTW:
+        item->kind = HT_PT_ITEM_PTWRITE;
+        item->detail = (uint8_t)(packet->size - 2);
+        item->value = packet->payload;
+        return true;
+    case HT_PT_EXSTOP:
+    case HT_PT_MWAIT:
+    case HT_PT_PWRE:
+    case HT_PT_PWRX:
+        return read_power(packet, item);
+    case HT_PT_CFE:
+        if (!packet->fup_follows && ht_bits(packet->payload, 4, 0) == CFE_INTERRUPT)
+            reader->vector = (uint8_t)(packet->payload >> 8);
+        return false;
+    case HT_PT_BBP:
+    case HT_PT_BEP:
+        reader->met_pebs = true;
+        return false;
+    default:
+        if (packet->size)
+            give_up(reader, packet, item);
+        return true;
+    }
+}
+
+void ht_pt_read(struct ht_pt_reader *reader, struct ht_pt_item *item)
+{
+    struct ht_pt_packet packet;
+
+    do {
+        *item = (struct ht_pt_item){.kind = HT_PT_ITEM_END};
+        packet = next_packet(reader);
+    } while (!read_item(reader, &packet, item));
+    if (item->kind < HT_PT_ITEM_PTWRITE)
+        reader->overflowed =
+            item->kind == HT_PT_ITEM_OVERFLOW ||
+            (reader->overflowed && item->kind == HT_PT_ITEM_SYNC && !item->has_from);
+}

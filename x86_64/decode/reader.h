@@ -1,0 +1,48 @@
+/* Packets bound together into items: what the trace says happened next, whatever the code is. */
+#pragma once
+
+#include "common/flow/flow.h"
+#include "x86_64/decode/clock.h"
+
+enum __attribute__((packed)) ht_pt_item_kind {
+    HT_PT_ITEM_END,  /* of the data */
+    HT_PT_ITEM_CUT,  /* the same, inside a packet */
+    HT_PT_ITEM_BAD,  /* `value` bytes were skipped, up to the next PSB */
+    HT_PT_ITEM_BITS, /* `value` is a TNT payload */
+    HT_PT_ITEM_TARGET,
+    HT_PT_ITEM_ENABLE,
+    HT_PT_ITEM_DISABLE,     /* by a branch */
+    HT_PT_ITEM_INTERRUPT,   /* `value` is the vector, where the trace has it */
+    HT_PT_ITEM_TRANSACTION, /* `detail` is an ht_transaction */
+    HT_PT_ITEM_SYNC,        /* a PSB+, which has a `from` if tracing is on */
+    HT_PT_ITEM_OVERFLOW,
+    HT_PT_ITEM_RESUME,  /* the FUP after an overflow */
+    HT_PT_ITEM_PTWRITE, /* `value`, of `detail` bytes */
+    HT_PT_ITEM_POWER,   /* `detail` is an ht_power */
+};
+
+struct ht_pt_item {
+    enum ht_pt_item_kind kind;
+    uint8_t detail;
+    bool has_from;
+    bool has_to;
+    bool disables; /* its target is a TIP.PGD's */
+    uint64_t from; /* from a FUP: the instruction that was to run next, or that made the packet */
+    uint64_t to;   /* where the program went */
+    uint64_t value;
+};
+
+struct ht_pt_reader {
+    struct ht_pt_parser parser;
+    const uint8_t *last_psb; /* NULL before the first */
+    uint64_t last_ip;
+    ht_isa isa;      /* at the target of the last item */
+    bool overflowed; /* and no address has come since */
+    bool met_pebs;
+    uint8_t vector; /* of the interrupt that a CFE has announced */
+    struct ht_pt_clock clock;
+};
+
+void ht_pt_read(struct ht_pt_reader *reader, struct ht_pt_item *item);
+/* Moves to the next PSB, or to the end, and returns how many bytes that skipped. */
+uint64_t ht_pt_skip_to_psb(struct ht_pt_reader *reader);

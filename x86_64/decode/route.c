@@ -1,0 +1,81 @@
+#include "x86_64/decode/route.h"
+
+#include "common/base/containers.h"
+#include "x86_64/decode/instruction.h"
+
+static bool ends_in_ptwrite(struct ht_walker *walker, const struct ht_block *block)
+{
+    return ht_x86_is_ptwrite(ht_walker_code(walker, ht_block_last(block)), block->isa);
+}
+
+static bool made_disable(struct ht_walker *walker, const struct ht_pt_filter *filters,
+                         const struct ht_block *block, const struct ht_pt_item *item)
+{
+    const bool direct = block->branch > HT_BRANCH_WAYPOINT;
+
+    if (block->indirect)
+        return true;
+    if (item->has_to)
+        return (direct && item->to == block->target) ||
+               (block->conditional && item->to == ht_block_end(block));
+    if (block->branch == HT_BRANCH_WAYPOINT)
+        return !ends_in_ptwrite(walker, block);
+    return direct && filters &&
+           ht_pt_filters_exclude(filters, ht_walker_region(walker, block->target), block->target);
+}
+
+/* Whether the block's last instruction made the item. */
+static bool made(struct ht_walker *walker, const struct ht_pt_filter *filters,
+                 const struct ht_block *block, const struct ht_pt_item *item)
+{
+    switch (item->kind) {
+    case HT_PT_ITEM_BITS:
+        /* An indirect branch may defer its TIP until after the TNT packet. */
+        return ht_pt_needs_trace(block);
+    case HT_PT_ITEM_TARGET:
+        return block->indirect;
+    case HT_PT_ITEM_DISABLE:
+        return made_disable(walker, filters, block, item);
+    case HT_PT_ITEM_PTWRITE:
+        return block->branch == HT_BRANCH_WAYPOINT &&
+               (item->has_from ? item->from == ht_block_last(block)
+                               : ends_in_ptwrite(walker, block));
+    default:
+        return false;
+    }
+}
+
+enum ht_pt_arrival ht_pt_find_route(struct ht_pt_route *route, struct ht_walker *walker,
+                                    const struct ht_pt_filter *filters, uint64_t ip, ht_isa isa,
+                                    const struct ht_pt_item *item)
+{
+    const bool between = ht_pt_lies_between(item);
+    ht_step landmark = 0;
+
+    if (route->steps)
+        stbds_header(route->steps)->length = 0;
+    route->ends_in_maker = false;
+    for (size_t count = 1; !between || ip != item->from; count++) {
+        const ht_step step = ht_walker_enter(walker, ip, isa);
+        route->stop = ip;
+        if (!step)
+            return HT_PT_NO_CODE;
+
+        const struct ht_block *block = ht_block_of(walker->blocks, step);
+        const ht_step cut =
+            between && item->from - ip < block->size ? ht_walker_cut(walker, step, item->from) : 0;
+        if (cut || made(walker, filters, block, item)) {
+            arrput(route->steps, cut ? cut : step);
+            route->ends_in_maker = !cut;
+            break;
+        }
+        /* Brent's method finds a loop that needs no trace, and so could never be left. */
+        if (ht_pt_needs_trace(block) || step == landmark)
+            return HT_PT_ASTRAY;
+        if (!(count & (count - 1)))
+            landmark = step;
+        arrput(route->steps, ht_pt_silent_step(block, step));
+        ip = ht_pt_successor(block, arrlast(route->steps));
+    }
+    return HT_PT_ARRIVED;
+}

@@ -1,0 +1,140 @@
+#include "x86_64/decode/trace.h"
+
+#include <strings.h>
+
+#include "common/base/containers.h"
+#include "x86_64/decode/stretch.h"
+
+bool ht_pt_claims(const struct ht_input *input, const struct ht_recording_facts *facts)
+{
+    if (facts)
+        return facts->auxtrace_type == HT_PT_AUXTRACE_TYPE;
+    return input->raw && !strcasecmp(input->raw, "pt");
+}
+
+static void take_dump(struct ht_pt_trace *trace)
+{
+    const struct ht_thread nobody = {HT_UNKNOWN_ID, HT_UNKNOWN_ID};
+    const struct ht_aux_chunk chunk = {
+        .data = trace->capture->raw,
+        .end_time = UINT64_MAX,
+        .thread = nobody,
+        .cpu = HT_UNKNOWN_ID,
+    };
+
+    trace->bare_ring = (struct ht_aux_ring){.cpu = HT_UNKNOWN_ID, .thread = nobody};
+    arrput(trace->bare_ring.chunks, chunk);
+    trace->rings = &trace->bare_ring;
+    trace->base.sources = 1;
+}
+
+/* The bus clock is 100 MHz or near it, which gives the nominal ratio of a file that lacks it. */
+static void find_frequencies(struct ht_pt_trace *trace)
+{
+    const uint64_t usual_bus_hz = 100000000;
+    const uint64_t start = ht_pt_time_of(trace, 0);
+    const uint64_t tsc_hz = ht_pt_tsc_at(trace, start + 1000000000) - ht_pt_tsc_at(trace, start);
+    uint8_t *ratio = &trace->settings.rates.nominal_ratio;
+
+    if (!*ratio)
+        *ratio = (uint8_t)((tsc_hz + usual_bus_hz / 2) / usual_bus_hz);
+    trace->base.bus_khz = *ratio ? (uint32_t)(tsc_hz / *ratio / 1000) : 0;
+}
+
+static void take_recording(struct ht_pt_trace *trace)
+{
+    const struct ht_capture *capture = trace->capture;
+    bool per_cpu = false;
+
+    trace->rings = capture->facts->rings;
+    trace->base.sources = arrlenu(trace->rings);
+    trace->in_nanoseconds =
+        trace->settings.conversion.mult || capture->facts->time_source != HT_TIME_SOURCE_NONE;
+    if (trace->in_nanoseconds)
+        find_frequencies(trace);
+    for (size_t i = 0; i < trace->base.sources; i++)
+        per_cpu |= trace->rings[i].cpu != HT_UNKNOWN_ID && !trace->rings[i].from_samples;
+    if (per_cpu && (trace->settings.without_tsc || !trace->in_nanoseconds))
+        ht_warn(capture->notices,
+                "this per-CPU trace has no time that matches its switch records, so code may be "
+                "given to the wrong thread; record with the tsc term, or with --per-thread");
+}
+
+struct ht_trace *ht_pt_open(struct ht_capture *capture, struct ht_error *err)
+{
+    struct ht_pt_trace *trace = HT_NEW(struct ht_pt_trace);
+
+    trace->base.protocol = "Intel PT";
+    trace->capture = capture;
+    if (!ht_pt_settings_read(&trace->settings, capture, err)) {
+        ht_pt_close(&trace->base);
+        return NULL;
+    }
+    if (capture->facts)
+        take_recording(trace);
+    else
+        take_dump(trace);
+    for (size_t i = 0; i < trace->base.sources; i++)
+        for (size_t k = 0; k < arrlenu(trace->rings[i].chunks); k++)
+            trace->base.bytes += trace->rings[i].chunks[k].data.size;
+    trace->base.timed = capture->facts && !trace->settings.without_tsc;
+    trace->base.reports_power = true;
+    trace->base.nominal_ratio = trace->settings.rates.nominal_ratio;
+    if (trace->settings.without_tnt)
+        ht_warn(capture->notices, "the trace was recorded with notnt, so it does not tell which "
+                                  "instructions ran; only its events are decoded");
+    return &trace->base;
+}
+
+void ht_pt_close(struct ht_trace *base)
+{
+    struct ht_pt_trace *trace = (struct ht_pt_trace *)base;
+
+    ht_pt_settings_release(&trace->settings);
+    arrfree(trace->bare_ring.chunks);
+    free(trace);
+}
+
+static bool has_psb(const struct ht_aux_ring *ring)
+{
+    HT_AUTO(ht_pt_stretch) struct ht_pt_stretch stretch = {.ring = ring};
+
+    while (ht_pt_stretch_next(&stretch))
+        if (ht_pt_stretch_find_psb(&stretch, 0, stretch.size) < stretch.size)
+            return true;
+    return false;
+}
+
+void ht_pt_explain(const struct ht_trace *base, struct ht_error *err)
+{
+    const struct ht_pt_trace *trace = (const struct ht_pt_trace *)base;
+    bool synchronised = false;
+
+    for (size_t i = 0; i < base->sources && !synchronised; i++)
+        synchronised = has_psb(&trace->rings[i]);
+    if (!synchronised)
+        ht_fail_more(err, "no sync point: the trace holds no PSB packet, so it is either not Intel "
+                          "PT or shorter than its psb_period");
+    else if (trace->settings.without_branches)
+        ht_fail_more(err, "branches were not traced: record without branch=0");
+}
+
+uint64_t ht_pt_time_of(const struct ht_pt_trace *trace, uint64_t tsc)
+{
+    uint64_t time = tsc;
+
+    if (trace->in_nanoseconds &&
+        !ht_recording_time_from_counter(trace->capture->recording, tsc, &time))
+        return ht_time_from_counter(&trace->settings.conversion, tsc);
+    return time;
+}
+
+uint64_t ht_pt_tsc_at(const struct ht_pt_trace *trace, uint64_t time)
+{
+    uint64_t tsc = time;
+
+    if (trace->in_nanoseconds &&
+        !ht_recording_time_to_counter(trace->capture->recording, time, &tsc))
+        return ht_time_to_counter(&trace->settings.conversion, time);
+    return tsc;
+}

@@ -1,0 +1,232 @@
+#include "x86_64/decode/tuned.h"
+
+#include "x86_64/decode/follower.h"
+#include "x86_64/decode/instruction.h"
+#include "x86_64/decode/leg.h"
+#include "x86_64/decode/reference.h"
+
+#define HOT static inline __attribute__((always_inline))
+
+struct tuned {
+    struct ht_pt_follower follower;
+    struct ht_pt_leg *legs; /* a direct-mapped cache, inside `memory` */
+    void *memory;
+};
+
+/* What the hot loop keeps in registers. */
+struct sprint {
+    struct ht_pt_follower *follower;
+    struct ht_walker *walker;
+    struct ht_pt_leg *legs;
+    ht_step *out;
+    ht_step step; /* the next block; where it is 0, follower->ip has no code */
+};
+
+/* NULL where the follower must take over. */
+HOT const struct ht_pt_leg *find_leg(struct sprint *sprint, unsigned tnt)
+{
+    const uint32_t key = ht_pt_leg_key(sprint->step, tnt);
+    struct ht_pt_leg *leg = &sprint->legs[ht_pt_leg_slot(key)];
+
+    if (HT_UNLIKELY(leg->key != key))
+        ht_pt_leg_build(leg, sprint->walker, sprint->step, tnt);
+    return HT_LIKELY(leg->count) ? leg : NULL;
+}
+
+/* Copies more than it needs, so that no branch depends on the leg. */
+HOT void run_leg(struct sprint *sprint, const struct ht_pt_leg *leg)
+{
+    struct ht_pt_return_stack *stack = &sprint->follower->returns;
+    const uint32_t top = stack->top;
+    const uint32_t calls = leg->call_count;
+    const uint32_t depth = HT_MIN(stack->depth + calls, HT_PT_RETURN_DEPTH);
+
+    for (uint32_t i = 0; i < HT_PT_LEG_CALLS; i++)
+        stack->calls[(top + i) % HT_PT_RETURN_RING] = leg->calls[i];
+    stack->top = top + calls;
+    stack->depth = depth;
+    memcpy(sprint->out, leg->steps, sizeof(leg->steps));
+    sprint->out += leg->count;
+    if (HT_UNLIKELY(sprint->out >= sprint->walker->limit)) {
+        sprint->walker->out = sprint->out;
+        ht_walker_flush(sprint->walker);
+        sprint->out = sprint->walker->out;
+    }
+}
+
+HOT void follow_link(struct sprint *sprint, ht_step from)
+{
+    sprint->step = sprint->walker->links[from];
+    if (HT_UNLIKELY(!sprint->step)) {
+        sprint->step = ht_pt_link(sprint->walker, from);
+        sprint->follower->ip = ht_pt_successor(ht_block_of(sprint->walker->blocks, from), from);
+    }
+}
+
+/* Returns the bits of a short TNT payload that it leaves to the follower. */
+HOT unsigned take_bits(struct sprint *sprint, unsigned tnt)
+{
+    struct ht_pt_return_stack *stack = &sprint->follower->returns;
+
+    do {
+        const struct ht_pt_leg *leg = find_leg(sprint, tnt);
+        if (HT_UNLIKELY(!leg))
+            return tnt;
+        if (HT_LIKELY(leg->next)) {
+            sprint->step = leg->next;
+            run_leg(sprint, leg);
+        } else if (HT_UNLIKELY(leg->returns && !stack->depth)) {
+            return tnt;
+        } else {
+            run_leg(sprint, leg);
+            follow_link(sprint, leg->returns ? ht_pt_pop_call(stack) : leg->steps[leg->count - 1]);
+        }
+        tnt = leg->rest;
+    } while (tnt != 1 && sprint->step);
+    return tnt;
+}
+
+/* The follower's own bits, of which there may be those of a long TNT packet. */
+HOT bool take_pending_bits(struct sprint *sprint)
+{
+    struct ht_pt_follower *follower = sprint->follower;
+
+    while (follower->tnt > 1 && sprint->step) {
+        const unsigned count = ht_pt_tnt_count(follower->tnt);
+        const unsigned later = count - HT_MIN(count, HT_PT_SHORT_TNT_BITS);
+        const unsigned rest = take_bits(sprint, (unsigned)(follower->tnt >> later));
+        follower->tnt = ht_pt_tnt_keep(follower->tnt, later + ht_pt_tnt_count(rest));
+        if (rest != 1)
+            return false;
+    }
+    return sprint->step;
+}
+
+HOT bool take_tip(struct sprint *sprint, const uint8_t *at)
+{
+    struct ht_pt_follower *follower = sprint->follower;
+    struct ht_pt_return_stack *stack = &follower->returns;
+    const struct ht_pt_leg *leg = find_leg(sprint, HT_PT_LEG_TO_TIP);
+
+    if (HT_UNLIKELY(!leg))
+        return false;
+    const uint64_t ip =
+        ht_pt_expand_ip(follower->reader.last_ip, at[0] >> HT_PT_IP_BYTES_SHIFT, ht_load64(at + 1));
+    const uint32_t popped = leg->returns & (stack->depth > 0);
+    stack->top -= popped;
+    stack->depth -= popped;
+    run_leg(sprint, leg);
+    follower->ip = follower->reader.last_ip = ip;
+    sprint->step = ht_walker_enter(sprint->walker, ip, HT_X86_64);
+    return true;
+}
+
+/* Takes TNT, TIP, PAD, MTC and short CYC packets, and returns where it met anything else. */
+HOT const uint8_t *take_packets(struct sprint *sprint, const uint8_t *at, const uint8_t *end,
+                                const bool keeps_time)
+{
+    struct ht_pt_follower *follower = sprint->follower;
+    struct ht_pt_clock *clock = &follower->reader.clock;
+
+    while (at < end && sprint->step) {
+        const unsigned header = at[0];
+        if (!(header & 1) && header > HT_PT_HEADER_EXTENDED) {
+            const unsigned rest = take_bits(sprint, header >> 1);
+            at++;
+            if (HT_UNLIKELY(rest != 1)) {
+                follower->tnt = rest;
+                break;
+            }
+        } else if ((header & HT_PT_HEADER_IP_MASK) == HT_PT_HEADER_TIP) {
+            const unsigned size = ht_pt_ip_size(header >> HT_PT_IP_BYTES_SHIFT);
+            if (HT_UNLIKELY(!size || !take_tip(sprint, at)))
+                break;
+            at += 1 + size;
+        } else if (!header) {
+            at += __builtin_ctzll(ht_load64(at) | UINT64_C(1) << 63) / 8;
+        } else {
+            if (header == HT_PT_HEADER_MTC) {
+                if (keeps_time)
+                    ht_pt_clock_take_mtc(clock, at[1]);
+                at += 2;
+            } else if ((header & HT_PT_HEADER_CYC) == HT_PT_HEADER_CYC) {
+                const unsigned longer = header >> 2 & 1;
+                if (HT_UNLIKELY(longer & at[1]))
+                    break;
+                if (keeps_time)
+                    ht_pt_clock_take_cyc(clock, header >> 3 | (at[1] >> 1 << 5) * longer);
+                at += 1 + longer;
+            } else {
+                break;
+            }
+            if (keeps_time && ht_pt_time_is_due(&follower->keeper, clock))
+                break;
+        }
+    }
+    return at;
+}
+
+static void run_ahead(struct tuned *engine)
+{
+    struct ht_pt_follower *follower = &engine->follower;
+    struct ht_pt_parser *parser = &follower->reader.parser;
+    struct ht_walker *walker = follower->walker;
+    const ht_step first = ht_walker_enter(walker, follower->ip, HT_X86_64);
+    struct sprint sprint = {follower, walker, engine->legs, walker->out, first};
+
+    if (take_pending_bits(&sprint) && parser->end - parser->at > HT_PT_LONGEST_PACKET) {
+        const uint8_t *end = parser->end - HT_PT_LONGEST_PACKET;
+        parser->at = follower->keeper.due == UINT64_MAX
+                         ? take_packets(&sprint, parser->at, end, false)
+                         : take_packets(&sprint, parser->at, end, true);
+    }
+    walker->out = sprint.out;
+    if (sprint.step)
+        follower->ip = ht_block_of(walker->blocks, sprint.step)->address;
+}
+
+static bool may_run_ahead(const struct ht_pt_follower *follower)
+{
+    const struct ht_pt_reader *reader = &follower->reader;
+
+    return follower->isa == HT_X86_64 && reader->isa == HT_X86_64 &&
+           !reader->parser.block_item_size && !ht_pt_time_is_due(&follower->keeper, &reader->clock);
+}
+
+bool ht_pt_tuned_decode(void *context, const struct ht_segment *segment)
+{
+    struct tuned *engine = context;
+    struct ht_pt_follower *follower = &engine->follower;
+
+    ht_pt_follower_start(follower, segment);
+    while (ht_pt_follow(follower)) {
+        if (follower->state != HT_PT_ON)
+            continue;
+        if (may_run_ahead(follower))
+            run_ahead(engine);
+        else if (follower->isa != HT_X86_64 && ht_pt_has_reference)
+            return false;
+    }
+    return true;
+}
+
+void *ht_pt_tuned_create(const struct ht_trace *trace, struct ht_walker *walker,
+                         HT_UNUSED struct ht_error *err)
+{
+    const size_t line = sizeof(struct ht_pt_leg);
+    struct tuned *engine = HT_NEW(struct tuned);
+
+    ht_pt_follower_init(&engine->follower, trace, walker, NULL);
+    engine->memory = ht_allocate((1 << HT_PT_LEG_TABLE_BITS) + 1, line);
+    engine->legs = (void *)((char *)engine->memory + -(uintptr_t)engine->memory % line);
+    return engine;
+}
+
+void ht_pt_tuned_destroy(void *context)
+{
+    struct tuned *engine = context;
+
+    ht_pt_follower_release(&engine->follower);
+    free(engine->memory);
+    free(engine);
+}
