@@ -1,0 +1,360 @@
+#include "common/emulate/follower.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "common/emulate/path.h"
+
+enum {
+    ROUND_BYTES = 256 << 10,
+    PAGE = 4096,
+};
+
+struct process {
+    int32_t key;          /* its PID */
+    struct ht_path first; /* its first thread, between an exec and the new program's lane */
+    char *executing;      /* what a thread is trying to execute, or NULL */
+    bool stays_traced;    /* if that succeeds */
+    bool exiting;
+    unsigned threads;
+};
+
+struct reader {
+    struct ht_path path; /* has no task while the lane is unread */
+    bool dead;
+};
+
+struct ht_follower {
+    struct ht_channel *channel;
+    struct ht_kernel *kernel;
+    struct ht_follower_options options;
+    struct process *processes; /* a hash table */
+    bool begun;
+    struct ht_error failure;
+    struct reader readers[HT_CHANNEL_LANES];
+};
+
+struct ht_follower *ht_follower_new(struct ht_channel *channel, struct ht_kernel *kernel,
+                                    struct ht_follower_options options)
+{
+    struct ht_follower *follower = HT_NEW(struct ht_follower);
+
+    follower->channel = channel;
+    follower->kernel = kernel;
+    follower->options = options;
+    return follower;
+}
+
+static struct ht_notices *notices_of(const struct ht_follower *follower)
+{
+    return follower->kernel->rings.plan->notices;
+}
+
+static struct process *process_of(struct ht_follower *follower, int32_t pid)
+{
+    if (hmgeti(follower->processes, pid) < 0)
+        hmputs(follower->processes, (struct process){.key = pid});
+    return hmgetp(follower->processes, pid);
+}
+
+static void release_path(struct ht_follower *follower, struct ht_path *path)
+{
+    if (path->dump && fclose(path->dump) != 0)
+        ht_fail(&follower->failure, "cannot write to %s: %m", follower->options.dump_folder);
+    free(path->task);
+    *path = (struct ht_path){0};
+}
+
+void ht_follower_free(struct ht_follower *follower)
+{
+    for (size_t i = 0; i < HT_LENGTH(follower->readers); i++)
+        if (follower->readers[i].path.task)
+            release_path(follower, &follower->readers[i].path);
+    for (size_t i = 0; i < hmlenu(follower->processes); i++) {
+        release_path(follower, &follower->processes[i].first);
+        free(follower->processes[i].executing);
+    }
+    hmfree(follower->processes);
+    free(follower);
+}
+
+static struct ht_path new_path(struct ht_follower *follower, struct ht_task task)
+{
+    const struct ht_emulated_rings *rings = &follower->kernel->rings;
+    struct ht_path path = {follower->kernel, ht_copy(&task, sizeof(task)), NULL};
+
+    path.task->traced = rings->plan->inherit || task.tid == rings->workload;
+    if (!path.task->traced && !rings->plan->per_cpu)
+        ht_warn(notices_of(follower),
+                "the workload started a thread or a child, which --per-thread "
+                "cannot follow; leave that option out to trace them all");
+    if (follower->options.dump_folder) {
+        HT_AUTO_FREE char *name =
+            ht_format("%s/%" PRId32 ".%s", follower->options.dump_folder, task.tid,
+                      task.tid == rings->workload ? "main" : "other");
+
+        path.dump = fopen(name, "abe");
+        if (!path.dump)
+            ht_fail(&follower->failure, "cannot create %s: %m", name);
+    }
+    return path;
+}
+
+/* The workload shares its memory with the channel, so a wild write may have reached it. */
+static const struct ht_step *step_at(struct ht_follower *follower, uint32_t word)
+{
+    static const struct ht_step nothing;
+    const struct ht_step *step = &follower->channel->steps[word];
+
+    if (HT_LIKELY(step->index <= word))
+        return step;
+    ht_fail(&follower->failure, "the workload has overwritten the emulator's memory");
+    return &nothing;
+}
+
+/* A dead thread's lane has been read, but for the block that it died in. */
+static void close_lane(struct ht_follower *follower, unsigned index)
+{
+    struct ht_lane *lane = &follower->channel->lanes[index];
+    struct ht_path *path = &follower->readers[index].path;
+
+    if (path->task) {
+        struct process *process = process_of(follower, path->task->pid);
+        const uint32_t word = follower->channel->words[index][lane->tail % HT_LANE_WORDS];
+
+        if (lane->tail < lane->head && word < HT_CHANNEL_STEPS)
+            ht_path_end(path, step_at(follower, word), !process->exiting && !process->executing);
+        if (process->executing && !process->stays_traced && path->task->traced)
+            ht_warn(notices_of(follower),
+                    "the workload executed %s, which %s cannot run; that ran untraced",
+                    process->executing, follower->kernel->emulator->qemu);
+        process->threads--;
+        if (process->executing && process->stays_traced && path->task->tid == process->key) {
+            process->first = *path;
+        } else {
+            ht_kernel_exit(follower->kernel, path->task);
+            release_path(follower, path);
+        }
+        if (!process->threads && !(process->executing && process->stays_traced)) {
+            free(process->executing);
+            (void)hmdel(follower->processes, lane->pid);
+        }
+    }
+    follower->readers[index] = (struct reader){0};
+    lane->tail = lane->head;
+    lane->used = false;
+}
+
+static void read_lane(struct ht_follower *follower, unsigned index, uint64_t head);
+
+/* NOLINTNEXTLINE(misc-no-recursion): the lanes that it reads hold no program's start */
+static void program_loaded(struct ht_follower *follower, unsigned index)
+{
+    const int32_t pid = follower->channel->lanes[index].pid;
+    struct ht_path *path = &follower->readers[index].path;
+
+    /* All threads of the old program are dead. */
+    for (unsigned i = 0; i < follower->channel->lane_count; i++) {
+        if (follower->readers[i].path.task && follower->readers[i].path.task->pid == pid) {
+            read_lane(follower, i, follower->channel->lanes[i].head);
+            close_lane(follower, i);
+        }
+    }
+
+    struct process *process = process_of(follower, pid);
+    HT_AUTO_FREE char *executed = process->executing;
+    *path = process->first.task ? process->first
+                                : new_path(follower, (struct ht_task){.pid = pid, .tid = pid});
+    *process = (struct process){.key = pid, .threads = 1};
+    ht_kernel_rename(follower->kernel, path->task, basename(executed ?: follower->options.program),
+                     true);
+    follower->begun = true;
+}
+
+static void thread_started(struct ht_follower *follower, unsigned index,
+                           const struct ht_report *report)
+{
+    const struct ht_lane *lane = &follower->channel->lanes[index];
+    struct ht_task task = {lane->pid, lane->tid, .parent_pid = lane->pid, .parent_tid = lane->pid};
+
+    if (report->kind == HT_REPORT_FORKED) {
+        task.parent_pid = (int32_t)report->address;
+        task.parent_tid = (int32_t)report->number;
+    }
+    process_of(follower, lane->pid)->threads++;
+    follower->readers[index].path = new_path(follower, task);
+    ht_kernel_fork(follower->kernel, follower->readers[index].path.task);
+}
+
+static void mapped(const struct ht_path *path, const struct ht_report *report, const char *name)
+{
+    const struct ht_written_mapping mapping = {
+        .path = *name ? name : "//anon",
+        .start = report->address,
+        .size = report->size,
+        .offset = *name ? report->offset : report->address,
+        .major = report->major,
+        .minor = report->minor,
+        .inode = report->inode,
+        .protection = (uint32_t)report->number,
+        .flags = MAP_PRIVATE,
+    };
+
+    ht_kernel_map(path->kernel, path->task, &mapping);
+}
+
+static void take_report(struct ht_follower *follower, const struct ht_path *path,
+                        const struct ht_report *report, const char *text)
+{
+    struct process *process = process_of(follower, path->task->pid);
+    /* The stand-in has its code at the start of its second page. */
+    const struct ht_report vdso = {
+        .address = report->address, .size = PAGE, .offset = PAGE, .number = PROT_READ | PROT_EXEC};
+
+    switch (report->kind) {
+    case HT_REPORT_RESUME:
+        ht_kernel_resume(path->kernel, path->task, report->size);
+        break;
+    case HT_REPORT_MAPPING:
+        mapped(path, report, text);
+        break;
+    case HT_REPORT_SIGNAL_RETURN_PAGE:
+        if (follower->options.vdso)
+            mapped(path, &vdso, follower->options.vdso);
+        break;
+    case HT_REPORT_NAME:
+        ht_kernel_rename(path->kernel, path->task, text, false);
+        break;
+    case HT_REPORT_EXEC:
+    case HT_REPORT_EXEC_FAILED:
+        free(process->executing);
+        process->executing = report->kind == HT_REPORT_EXEC ? ht_copy_string(text) : NULL;
+        process->stays_traced = report->number;
+        break;
+    case HT_REPORT_EXIT:
+        process->exiting = true;
+        break;
+    default: /* it only ends the block before it */
+        break;
+    }
+}
+
+static void copy_words(void *into, const uint32_t *words, uint64_t at, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        memcpy((uint32_t *)into + i, &words[(at + i) % HT_LANE_WORDS], sizeof(*words));
+}
+
+/* Returns how many words it took. */
+/* NOLINTNEXTLINE(misc-no-recursion): see program_loaded */
+static uint64_t read_report(struct ht_follower *follower, unsigned index, uint64_t at)
+{
+    const uint32_t *words = follower->channel->words[index];
+    const struct ht_path *path = &follower->readers[index].path;
+    struct ht_report report;
+    char text[PATH_MAX + 1];
+
+    copy_words(&report, words, at, HT_REPORT_WORDS);
+
+    const size_t text_words = HT_MIN(report.text_words, (size_t)HT_REPORT_TEXT_WORDS);
+    copy_words(text, words, at + HT_REPORT_WORDS, text_words);
+    text[text_words * sizeof(*words)] = 0;
+    if (path->task)
+        take_report(follower, path, &report, text);
+    else if (report.kind == HT_REPORT_LOADED)
+        program_loaded(follower, index);
+    else
+        thread_started(follower, index, &report);
+    return HT_REPORT_WORDS + text_words;
+}
+
+/* False if what follows the block does not say where it led. */
+static bool read_block(struct ht_follower *follower, const struct ht_path *path,
+                       const uint32_t *words, uint64_t at)
+{
+    const struct ht_step *last = step_at(follower, words[at % HT_LANE_WORDS]);
+    const uint32_t following = words[(at + 1) % HT_LANE_WORDS];
+    struct ht_report report;
+
+    if (HT_LIKELY(following < HT_CHANNEL_STEPS)) {
+        const struct ht_step *next = step_at(follower, following);
+
+        return ht_path_continue(path, last, (next - next->index)->address);
+    }
+    copy_words(&report, words, at + 1, HT_REPORT_WORDS);
+    if (report.kind == HT_REPORT_SIGNAL)
+        return ht_path_signal(path, last, report.address, (int)report.number);
+    if (last->kind == HT_STEP_SYSTEM_CALL)
+        ht_path_system_call(path, last);
+    else
+        ht_path_end(path, last, false);
+    return last->kind == HT_STEP_SYSTEM_CALL;
+}
+
+/* The block that is last stays in the lane, as it may be running still. */
+/* NOLINTNEXTLINE(misc-no-recursion): see program_loaded */
+static void read_lane(struct ht_follower *follower, unsigned index, uint64_t head)
+{
+    const uint32_t *words = follower->channel->words[index];
+    const struct ht_path *path = &follower->readers[index].path;
+    uint64_t at = follower->channel->lanes[index].tail;
+
+    while (at < head && !follower->failure.kind) {
+        if (words[at % HT_LANE_WORDS] >= HT_CHANNEL_STEPS || !path->task)
+            at += read_report(follower, index, at);
+        else if (at + 1 == head)
+            break;
+        else if (!read_block(follower, path, words, at++))
+            ht_warn(notices_of(follower),
+                    "qemu moved a thread without saying why; the trace shows an interrupt there, "
+                    "and lacks the instruction before it");
+    }
+    follower->channel->lanes[index].tail = at;
+}
+
+static void wake_writers(struct ht_channel *channel)
+{
+    if (channel->waiting)
+        for (unsigned waiting = atomic_exchange(&channel->waiting, 0); waiting > 0; waiting--)
+            sem_post(&channel->room);
+}
+
+bool ht_follower_catch_up(struct ht_follower *follower, struct ht_error *err)
+{
+    struct ht_channel *channel = follower->channel;
+    const unsigned lanes = HT_MIN(channel->lane_count, (unsigned)HT_CHANNEL_LANES);
+
+    /* Deaths are seen first, so that every note of those threads is among the ones read below. */
+    for (unsigned i = 0; i < lanes; i++)
+        follower->readers[i].dead =
+            channel->lanes[i].used && !ht_channel_is_held(&channel->lanes[i].life);
+
+    for (const uint64_t added = channel->notes_added;
+         channel->notes_read < added && !follower->failure.kind; channel->notes_read++) {
+        const struct ht_note note = channel->notes[channel->notes_read % HT_CHANNEL_NOTES];
+
+        read_lane(follower, note.lane % HT_CHANNEL_LANES, note.head);
+        if (ht_kernel_backlog(follower->kernel) >= ROUND_BYTES)
+            ht_kernel_end_round(follower->kernel);
+    }
+    for (unsigned i = 0; i < lanes; i++) {
+        if (follower->readers[i].dead) {
+            read_lane(follower, i, channel->lanes[i].head);
+            close_lane(follower, i);
+        }
+    }
+    wake_writers(channel);
+
+    if (channel->too_many)
+        return ht_fail(err,
+                       "emulation is limited to %d threads at once and %d translated instructions",
+                       HT_CHANNEL_LANES, HT_CHANNEL_STEPS);
+    if (follower->failure.kind)
+        *err = follower->failure;
+    return !follower->failure.kind;
+}
+
+bool ht_follower_has_begun(const struct ht_follower *follower)
+{
+    return follower->begun;
+}

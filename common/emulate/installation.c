@@ -1,0 +1,87 @@
+#include "common/emulate/installation.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/emulate/program.h"
+
+char *ht_emulator_folder(const struct ht_emulator *emulator, struct ht_error *err)
+{
+    HT_AUTO_FREE char *home = realpath("/proc/self/exe", NULL);
+    /* Both are relative to the recorder, so an installed tree can be moved. */
+    const char *const folders[] = {emulator->folder, HT_PLUGINS_FROM_BINDIR};
+
+    if (!home)
+        return ht_fail(err, "cannot tell where the recorder is: /proc/self/exe: %m"), NULL;
+    *strrchr(home, '/') = 0;
+    for (size_t i = 0; i < HT_LENGTH(folders); i++) {
+        HT_AUTO_FREE char *plugin = ht_format("%s/%s/%s", home, folders[i], emulator->plugin);
+        char *found = realpath(plugin, NULL);
+
+        if (found) {
+            *strrchr(found, '/') = 0;
+            return found;
+        }
+    }
+    ht_fail(err,
+            "--emulate needs %s, which is in neither %s/%s nor %s/%s\n"
+            "Install all of hwtrace; a build with -Ddecoder=false leaves the plugin out.",
+            emulator->plugin, home, folders[0], home, folders[1]);
+    return NULL;
+}
+
+static bool find_qemu(struct ht_launch *launch, const char *name, struct ht_error *err)
+{
+    HT_AUTO_FREE char *list = ht_copy_string(getenv("PATH") ?: "/usr/bin");
+
+    for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
+        HT_AUTO_FREE char *path = ht_format("%s/%s", *folder ? folder : ".", name);
+
+        if (access(path, X_OK) == 0 && realpath(path, launch->qemu))
+            return true;
+    }
+    return ht_fail(err, "--emulate needs %s, which is not on the PATH\nInstall Debian's qemu-user.",
+                   name);
+}
+
+/* The host's own files serve if they have the program's loader. */
+static const char *find_sysroot(const struct ht_emulator *emulator, const char *path)
+{
+    const char *chosen = getenv("QEMU_LD_PREFIX");
+    struct ht_program program;
+    struct ht_error unread; /* ht_launch_command reports it */
+
+    if (chosen && *chosen)
+        return chosen;
+    if (ht_program_read(path, &program, &unread) && access(program.interpreter, R_OK) == 0)
+        return "/";
+    return emulator->sysroot;
+}
+
+/* In qemu's options a comma is doubled. */
+static void set_plugin(struct ht_launch *launch, const char *path, int channel)
+{
+    char *at = stpcpy(launch->plugin, "file=");
+
+    for (; *path; path++) {
+        *at++ = *path;
+        if (*path == ',')
+            *at++ = ',';
+    }
+    sprintf(at, ",channel=/proc/%d/fd/%d", getpid(), channel);
+}
+
+bool ht_launch_prepare(struct ht_launch *launch, const struct ht_emulator *emulator,
+                       const char *folder, const char *program, int channel, struct ht_error *err)
+{
+    HT_AUTO_FREE char *plugin = ht_format("%s/%s", folder, emulator->plugin);
+    const char *sysroot = find_sysroot(emulator, program);
+
+    launch->machine = emulator->machine;
+    set_plugin(launch, plugin, channel);
+    snprintf(launch->cpu, sizeof(launch->cpu), "%s", getenv("QEMU_CPU") ?: emulator->cpu);
+    /* It must still be right after the workload has changed folder. */
+    if (!realpath(sysroot, launch->sysroot))
+        snprintf(launch->sysroot, sizeof(launch->sysroot), "%s", sysroot);
+    return find_qemu(launch, emulator->qemu, err);
+}

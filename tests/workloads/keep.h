@@ -1,0 +1,8 @@
+#pragma once
+
+/* A function that is really called, under its own name, each time that the source says so. */
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
+#define KEEP __attribute__((noipa))
+#endif
