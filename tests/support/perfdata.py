@@ -195,7 +195,8 @@ class PerfData:
         self.records.append(record(Record.SAMPLE, body, KERNEL if ip >> 63 else USER))
 
     def comm(self, pid: int, name: str, *, exec: bool = False, **where: Any) -> None:
-        self.add(Record.COMM, Where(pid, **where).thread() + text(name), exec << 13, pid=pid, **where)
+        body = Where(pid, **where).thread() + text(name)
+        self.add(Record.COMM, body, exec << 13, pid=pid, **where)
 
     def fork(self, pid: int, parent: int, **where: Any) -> None:
         """A new process, or with `tid` and the same `parent`, a new thread."""
@@ -227,7 +228,9 @@ class PerfData:
         misc = (KERNEL if pid == -1 else USER) | (not executable) << 13 | bool(build_id) << 14
         self.add(Record.MMAP2, body + text(str(path)), misc, pid=pid, **where)
 
-    def switch(self, pid: int, *, out: bool = False, other: int | None = None, **where: Any) -> None:
+    def switch(
+        self, pid: int, *, out: bool = False, other: int | None = None, **where: Any
+    ) -> None:
         """With `other`, the next or previous process, it is CPU-wide."""
         kind = Record.SWITCH if other is None else Record.SWITCH_CPU_WIDE
         self.add(kind, b"" if other is None else Where(other).thread(), out << 13, pid=pid, **where)
@@ -264,6 +267,18 @@ class PerfData:
     def build_id(self, path: str | Path, build_id: bytes) -> None:
         entry = struct.pack("<i20sI", -1, build_id, len(build_id)) + text(str(path))
         self.features[2] = self.features.get(2, b"") + record(0, entry, USER | 1 << 15)
+
+    def addition(self, kind: int, body: bytes) -> None:
+        """One of hwtrace's own; common/perfdata/additions.h has the kinds."""
+        start = b"HTAD" + struct.pack("<III", 1, kind, len(padded(body)))
+        self.add(Record.FINISHED_ROUND, start + padded(body))
+
+    def embed(self, path: str | Path, content: bytes, build_id: bytes = b"") -> None:
+        packed = zstd_frame(content)
+        head = words(len(content), len(packed), 0) + bytes([len(build_id)]) + build_id
+        head += f"{path}\0\0".encode()
+        section = self.features.get(232, b"HTCE" + struct.pack("<I", 1))
+        self.features[232] = section + struct.pack("<I", len(head)) + head + packed
 
     def compress(self, kind: int = Record.COMPRESSED, piece: int = 1000) -> None:
         """Packs all records so far into one zstd stream, cut without regard to them."""

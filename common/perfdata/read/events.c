@@ -1,9 +1,8 @@
 #include "common/perfdata/read/events.h"
 
-#include <inttypes.h>
-
 #include "common/base/containers.h"
 #include "common/base/text.h"
+#include "common/perfdata/read/event_name.h"
 
 enum {
     CONFIG3_OFFSET = 128,
@@ -23,28 +22,6 @@ void ht_events_release(struct ht_events *events)
     hmfree(events->ids);
 }
 
-/* For a file that was never closed, or an old pipe: neither holds names. */
-static char *usual_name(const struct perf_event_attr *attr)
-{
-    static const char *const hardware[] = {"cycles",       "instructions", "cache-references",
-                                           "cache-misses", "branches",     "branch-misses"};
-    static const char *const software[] = {
-        "cpu-clock",    "task-clock",   "page-faults",      "context-switches", "cpu-migrations",
-        "minor-faults", "major-faults", "alignment-faults", "emulation-faults", "dummy"};
-    const uint32_t generic = (uint32_t)attr->config;
-    const char *name = NULL;
-
-    if (attr->type == PERF_TYPE_HARDWARE && generic < HT_LENGTH(hardware))
-        name = hardware[generic];
-    if (attr->type == PERF_TYPE_SOFTWARE && generic < HT_LENGTH(software))
-        name = software[generic];
-    if (!name)
-        return ht_format("type%u/config=%#" PRIx64 "/", attr->type, (uint64_t)attr->config);
-    const char *level = attr->exclude_kernel ? "u" : attr->exclude_user ? "k" : "";
-    return ht_format("%s%s%s%.*s", name, *level || attr->precise_ip ? ":" : "", level,
-                     (int)attr->precise_ip, "ppp");
-}
-
 void ht_events_add_id(struct ht_events *events, uint64_t index, uint64_t id)
 {
     if (index < arrlenu(events->list))
@@ -60,7 +37,7 @@ bool ht_events_add(struct ht_events *events, struct ht_bytes attr, struct ht_byt
     memcpy(&event.attr, attr.data, HT_MIN(attr.size, sizeof(event.attr)));
     if (attr.size >= CONFIG3_OFFSET + sizeof(uint64_t))
         event.config3 = ht_load64(attr.data + CONFIG3_OFFSET);
-    event.name = usual_name(&event.attr);
+    event.name = ht_event_name_of(&event.attr);
     arrput(events->list, event);
     for (size_t at = 0; at + sizeof(uint64_t) <= ids.size; at += sizeof(uint64_t))
         ht_events_add_id(events, arrlenu(events->list) - 1, ht_load64(ids.data + at));

@@ -1,5 +1,6 @@
 decode_sources += files(
   'code.c',
+  'event_name.c',
   'events.c',
   'features.c',
   'header.c',

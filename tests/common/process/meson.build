@@ -1,0 +1,1 @@
+units += ['common/process/history_test']

@@ -1,0 +1,1 @@
+units += ['common/time/conversion_test']
