@@ -4,6 +4,8 @@
  * compared as bytes, so a structure used as one has no padding. */
 #pragma once
 
+#include <string.h>
+
 #include "common/base/memory.h"
 
 #define STBDS_REALLOC(context, memory, size) ht_resize(memory, size, 1)
@@ -12,7 +14,10 @@
 
 static inline void ht_array_auto(void *at)
 {
-    arrfree(*(char **)at);
+    char *array;
+
+    memcpy(&array, at, sizeof(array)); /* whatever type of pointer it is */
+    arrfree(array);
 }
 #define HT_AUTO_ARRAY HT_AUTO(ht_array)
 
