@@ -3,5 +3,6 @@ subdir('record')
 subdir('record/machine')
 subdir('emulate')
 if with_decoder
+  subdir('abi')
   subdir('decode')
 endif

@@ -6,14 +6,14 @@
 #include "common/base/bytes.h"
 
 enum {
-    HT_ABI_REGISTERS = 33 /* by DWARF number */
+    HT_ABI_REGISTERS = 32 /* by DWARF number */
 };
 
 struct ht_abi {
     uint16_t elf_machine;
     const char *names[3]; /* as uname and perf give it; ends with NULL */
 
-    /* Whether `code`, at `address`, starts a PLT stub. If so, `size` is its length without padding,
+    /* Whether `code`, at `address`, starts a PLT stub. If so, `size` is its length,
      * and `slot` the address of the pointer that it jumps through. */
     bool (*plt_stub)(struct ht_bytes code, uint64_t address, uint64_t *slot, size_t *size);
     uint8_t plt_alignment;
@@ -22,8 +22,8 @@ struct ht_abi {
     uint8_t registers;
     uint8_t sample_bit[HT_ABI_REGISTERS];
     uint8_t pc_bit;
-    uint8_t stack_pointer;  /* a DWARF number */
-    uint8_t return_address; /* likewise */
+    uint8_t stack_pointer; /* a DWARF number */
+    uint8_t pc_number;     /* likewise */
     /* The bits of a user return address that may hold a signature instead. */
     uint64_t signature_mask;
 };

@@ -27,9 +27,11 @@ struct ht_build_id_text {
 };
 struct ht_build_id_text ht_build_id_text(const struct ht_build_id *id);
 
+/* A longer ID is cut, as in perf. */
+struct ht_build_id ht_build_id_from(struct ht_bytes bytes);
 /* Older recordings pad a short ID with zeros, so padding is no difference. False if one is none. */
 bool ht_build_id_equal(const struct ht_build_id *a, const struct ht_build_id *b);
-/* From bare little-endian ELF notes, such as /sys/kernel/notes. A longer ID is cut, as in perf. */
+/* From bare little-endian ELF notes, such as /sys/kernel/notes. */
 struct ht_build_id ht_build_id_of_notes(struct ht_bytes notes);
 /* From a whole file; none where it is not ELF. */
 struct ht_build_id ht_build_id_of_file(struct ht_bytes file);

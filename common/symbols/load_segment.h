@@ -16,3 +16,6 @@ struct ht_load_segment {
 bool ht_segments_address(const struct ht_load_segment *segments, uint64_t offset,
                          uint64_t *address);
 bool ht_segments_offset(const struct ht_load_segment *segments, uint64_t address, uint64_t *offset);
+/* The one whose bytes in the file hold `address`, or NULL. */
+const struct ht_load_segment *ht_segment_at(const struct ht_load_segment *segments,
+                                            uint64_t address);

@@ -1,0 +1,43 @@
+# The recorders need files, symbols and DWARF for filters and probes.
+core_sources += files(
+  'binary.c',
+  'debug_file.c',
+  'dwarf_scopes.c',
+  'dwarf_units.c',
+  'elf_file.c',
+  'elf_symbols.c',
+  'function_range.c',
+  'identity.c',
+  'kallsyms.c',
+  'load_segment.c',
+  'lone_module.c',
+  'raw_symbol.c',
+  'rooted_path.c',
+)
+core_deps += [
+  dependency('libdw', version: '>=0.188'),
+  dependency('libelf'),
+  dependency('liblzma'),
+]
+
+if with_decoder
+  decode_sources += files(
+    'debuginfod.c',
+    'embedded.c',
+    'folder_index.c',
+    'image.c',
+    'images.c',
+    'jit.c',
+    'kernel.c',
+    'locate.c',
+    'plt.c',
+    'sample_stack.c',
+    'source.c',
+    'symbol_table.c',
+    'unwind_libdw.c',
+    'unwind_libunwind.c',
+    'unwinder.c',
+  )
+  # libdebuginfod and libunwind are loaded when first needed.
+  decode_deps += [cc.find_library('iberty'), dependency('libzstd')]
+endif

@@ -12,6 +12,8 @@
  * with its build ID or content hash, and those of its path that have neither. */
 void ht_images_embed(struct ht_images *images, const struct ht_image_identity *identity,
                      struct ht_bytes packed, uint64_t size);
+/* As uname gives it. A file for another architecture is then not taken by its name alone. */
+void ht_images_architecture(struct ht_images *images, const char *name);
 /* A folder with `kcore` and `kallsyms` in it, as perf's kcore_dir is. */
 void ht_images_kernel_folder(struct ht_images *images, const char *path);
 

@@ -1,0 +1,1 @@
+decode_sources += files('abi.c')

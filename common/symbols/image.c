@@ -1,0 +1,191 @@
+#include "common/base/text.h"
+#include "common/symbols/image_private.h"
+#include "common/symbols/kernel.h"
+#include "common/symbols/locate.h"
+#include "common/symbols/plt.h"
+#include "common/symbols/symbol_table.h"
+
+const char *ht_image_name(const struct ht_image *image)
+{
+    return image->name;
+}
+
+uint32_t ht_image_number(const struct ht_image *image)
+{
+    return image->number;
+}
+
+const struct ht_image_identity *ht_image_identity(const struct ht_image *image)
+{
+    return &image->identity;
+}
+
+struct ht_image *ht_image_origin(struct ht_image *image)
+{
+    return image->origin;
+}
+
+static void describe(struct ht_image *image, bool on_disk)
+{
+    const struct ht_elf *elf = image->binary ? image->binary->elf : NULL;
+
+    image->file = (struct ht_image_file){.build_id = image->identity.build_id};
+    if (elf)
+        image->file = (struct ht_image_file){
+            .path = on_disk ? elf->path : NULL,
+            .size = elf->bytes.size,
+            .elf = elf->handle,
+            .position_independent = elf->header.e_type == ET_DYN,
+            .machine = elf->header.e_machine,
+            .build_id = elf->build_id,
+        };
+    image->file.segments = image->placement;
+}
+
+static void locate(struct ht_image *image)
+{
+    struct ht_error why = {0};
+    struct ht_located found = {0};
+
+    if (image->kind == HT_IMAGE_RECORDED)
+        found = ht_locate(image->images, &image->identity, &why);
+    else if (image->kind == HT_IMAGE_GIVEN)
+        found = (struct ht_located){ht_elf_open(image->identity.path, &why), true};
+    else if (image->kind == HT_IMAGE_KERNEL)
+        found = ht_kernel_locate(image, &why);
+    else if (!image->copy.size)
+        ht_fail(&why,
+                "only the names of the functions in %s are known; a jitdump would hold their "
+                "code too",
+                image->name);
+
+    if (found.elf) {
+        const struct ht_debug_search search = ht_locate_debug_search(image);
+        image->binary = ht_binary_new(found.elf, image->identity.path, &search);
+        for (size_t i = 0; image->kind != HT_IMAGE_KERNEL && i < arrlenu(found.elf->segments); i++)
+            arrput(image->placement, found.elf->segments[i]);
+        if (!found.elf->bytes.size)
+            ht_fail(&why, "%s is empty", found.elf->path);
+    }
+    if (why.kind)
+        image->problem = ht_printable_lines(why.message);
+    describe(image, found.on_disk);
+}
+
+struct ht_image *ht_image_located(struct ht_image *image)
+{
+    image = image->origin;
+    if (HT_LIKELY(image->located))
+        return image;
+    HT_HOLD(&image->lock);
+    if (!image->located)
+        locate(image);
+    image->located = true;
+    return image;
+}
+
+struct ht_bytes ht_image_code(struct ht_image *image, uint64_t offset)
+{
+    if (image->kind == HT_IMAGE_BYTES)
+        return ht_bytes_slice(image->copy, offset - image->copy_offset, UINT64_MAX);
+    ht_image_located(image);
+    if (image->kind == HT_IMAGE_KERNEL)
+        return ht_kernel_code(image, offset);
+    if (!image->binary)
+        return (struct ht_bytes){NULL, 0};
+    return ht_bytes_slice(image->binary->elf->bytes, offset, UINT64_MAX);
+}
+
+const char *ht_image_problem(struct ht_image *image)
+{
+    return image->copy.size ? NULL : ht_image_located(image)->problem;
+}
+
+const struct ht_image_file *ht_image_file(struct ht_image *image)
+{
+    return &ht_image_located(image)->file;
+}
+
+bool ht_image_address(struct ht_image *image, uint64_t offset, uint64_t *address)
+{
+    return ht_segments_address(ht_image_located(image)->placement, offset, address);
+}
+
+bool ht_image_offset(struct ht_image *image, uint64_t address, uint64_t *offset)
+{
+    return ht_segments_offset(ht_image_located(image)->placement, address, offset);
+}
+
+void ht_image_add_symbol(struct ht_image *image, const char *name, uint64_t offset, uint64_t size)
+{
+    const uint16_t length = (uint16_t)strnlen(name, HT_SYMBOL_NAME_MAX);
+    HT_HOLD(&image->lock);
+
+    if (length && size)
+        arrput(image->added_symbols, ((struct ht_raw_symbol){ht_format("%.*s", length, name),
+                                                             offset, size, length, .sized = true}));
+}
+
+/* Those that no later one at the same offset replaces, with link-time addresses. */
+static struct ht_raw_symbol *added_symbols(const struct ht_image *image)
+{
+    struct ht_raw_symbol *symbols = NULL;
+    struct {
+        uint64_t key;
+    } *taken = NULL;
+
+    for (size_t i = arrlenu(image->added_symbols); i--;) {
+        struct ht_raw_symbol symbol = image->added_symbols[i];
+        if (hmgeti(taken, symbol.address) >= 0)
+            continue;
+        hmputs(taken, (typeof(*taken)){symbol.address});
+        ht_segments_address(image->placement, symbol.address, &symbol.address);
+        arrput(symbols, symbol);
+    }
+    hmfree(taken);
+    return symbols;
+}
+
+static struct ht_raw_symbol *read_symbols(struct ht_image *image, bool data)
+{
+    struct ht_raw_symbol *symbols = NULL;
+
+    if (image->added_symbols)
+        return data ? NULL : added_symbols(image);
+    if (image->kind == HT_IMAGE_KERNEL)
+        return ht_kernel_symbols(image, data);
+    if (!image->file.elf)
+        return NULL;
+    const struct ht_abi *abi = ht_images_abi(image->images, image->file.machine);
+    symbols = ht_binary_symbols(image->binary, data);
+    if (abi && !data)
+        ht_plt_symbols(image->binary->elf, abi, &symbols);
+    return symbols;
+}
+
+static struct ht_symbol_table *symbol_table(struct ht_image *image, bool data)
+{
+    image = ht_image_located(image);
+    if (HT_LIKELY(image->symbols[data]))
+        return image->symbols[data];
+    HT_HOLD(&image->lock);
+    if (!image->symbols[data])
+        image->symbols[data] =
+            ht_symbol_table_new(read_symbols(image, data), data ? NULL : image->placement);
+    return image->symbols[data];
+}
+
+const struct ht_symbol *ht_image_symbol(struct ht_image *image, uint64_t offset)
+{
+    return ht_symbol_table_find(symbol_table(image, false), offset);
+}
+
+const struct ht_symbol *ht_image_symbol_at(struct ht_image *image, size_t index)
+{
+    return ht_symbol_table_at(symbol_table(image, false), index);
+}
+
+const struct ht_symbol *ht_image_data_symbol(struct ht_image *image, uint64_t address)
+{
+    return ht_symbol_table_find(symbol_table(image, true), address);
+}
