@@ -123,6 +123,17 @@ static void place_in_kernel(struct ht_recorded_code *code, uint64_t time, struct
     ht_history_map(code->history, time, HT_UNKNOWN_ID, region);
 }
 
+static bool place_in_process(struct ht_recorded_code *code, uint64_t time, int32_t pid,
+                             struct ht_region region)
+{
+    /* Where the program has nothing there yet, this finds what the one before its exec had. */
+    const struct ht_region *earlier = ht_history_region(
+        code->history, ht_history_space(code->history, pid, UINT64_MAX, NULL), region.start);
+    const bool differs = earlier && !earlier->bare_space && earlier->image != region.image;
+
+    return ht_history_map(code->history, time, pid, region) || differs;
+}
+
 static void map_kernel(struct ht_recorded_code *code, uint64_t time,
                        const struct ht_mmap_record *mmap)
 {
@@ -164,14 +175,14 @@ bool ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t
     if (mmap->executable && is_anonymous(mmap->path)) {
         region.offset = region.start;
         region.image = anonymous_image(code, mmap->thread.pid);
-        return region.image && ht_history_map(code->history, time, mmap->thread.pid, region);
+        return region.image && place_in_process(code, time, mmap->thread.pid, region);
     }
 
     const struct ht_image_identity identity = identity_of(code, mmap->path, mmap);
     region.offset = mmap->offset;
     region.image = ht_images_recorded(code->images, &identity);
     if (mmap->executable)
-        return ht_history_map(code->history, time, mmap->thread.pid, region);
+        return place_in_process(code, time, mmap->thread.pid, region);
     ht_history_map_data(code->history, time, mmap->thread.pid, region);
     return false;
 }

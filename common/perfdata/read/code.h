@@ -17,7 +17,7 @@ void ht_recorded_code_identify(struct ht_recorded_code *code, const struct ht_ma
 /* Keeps a process's anonymous mappings from hiding the functions that its jitdump places. */
 void ht_recorded_code_expect_jitdump(struct ht_recorded_code *code, int32_t pid);
 
-/* Returns whether the mapping took the place of other code. */
+/* Returns whether the mapping took the place of other code, in this program or before an exec. */
 bool ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t misc,
                           const struct ht_mmap_record *mmap);
 void ht_recorded_code_ksymbol(struct ht_recorded_code *code, uint64_t time,

@@ -109,7 +109,7 @@ static void read_simpleperf_meta(struct ht_recording *recording, struct ht_curso
 static void embed(struct ht_recording *recording, struct ht_embedded entry)
 {
     /* A live stream's bytes do not last. */
-    if (!recording->data.size) {
+    if (recording->live) {
         entry.packed.data =
             ht_recording_own(recording, ht_copy(entry.packed.data, entry.packed.size));
         entry.identity.path = ht_recording_own(recording, ht_copy_string(entry.identity.path));

@@ -13,6 +13,12 @@ static uint64_t place_in_time(struct ht_recording *recording, const struct ht_re
     return record->time;
 }
 
+static void queue(struct ht_recording *recording, struct ht_timeline *timeline, uint64_t time,
+                  const struct ht_record *record)
+{
+    ht_timeline_add(timeline, (struct ht_timed_record){time, record->start}, &recording->failure);
+}
+
 static bool take_sample(struct ht_recording *recording, const struct ht_record *record)
 {
     struct ht_sample sample;
@@ -20,8 +26,7 @@ static bool take_sample(struct ht_recording *recording, const struct ht_record *
     if (!ht_sample_parse(record, &sample))
         return false;
     sample.sideband_time = place_in_time(recording, record);
-    arrput(recording->samples.records,
-           ((struct ht_timed_record){sample.sideband_time, record->start}));
+    queue(recording, &recording->samples, sample.sideband_time, record);
     if (sample.thread.tid != recording->last_sampled)
         hmput(recording->sampled, sample.thread.tid, sample.thread.pid);
     recording->last_sampled = sample.thread.tid;
@@ -38,7 +43,7 @@ static bool take_sideband(struct ht_recording *recording, const struct ht_record
 
     if (!ht_sideband_check(record))
         return false;
-    arrput(recording->sideband.records, ((struct ht_timed_record){time, record->start}));
+    queue(recording, &recording->sideband, time, record);
     switch (record->type) {
     case PERF_RECORD_AUX:
         return ht_rings_add_aux(recording->rings, record, time);
@@ -164,5 +169,9 @@ bool ht_intake_record(void *context, const struct ht_record *record)
 
     if (!take(recording, &identified) && !recording->malformed++)
         recording->first_malformed = record->position;
-    return true;
+    if (record->position + recording->walk.unpacked_bytes >= recording->next_shed) {
+        recording->next_shed = record->position + recording->walk.unpacked_bytes + HT_SHED_BYTES;
+        ht_recording_shed(recording);
+    }
+    return recording->failure.kind == HT_ERROR_NONE;
 }

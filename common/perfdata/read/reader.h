@@ -34,6 +34,9 @@ struct ht_recording {
     uint64_t data_position;
     bool unclosed; /* the header does not say where they end */
     bool features_reached;
+    bool live;
+    uint64_t next_shed;
+    struct ht_error failure; /* why the walk was stopped */
 
     struct ht_events events;
     struct ht_rings *rings;

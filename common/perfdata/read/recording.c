@@ -1,6 +1,7 @@
 #include "common/perfdata/read/recording.h"
 
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "common/base/text.h"
@@ -16,6 +17,7 @@ enum {
     /* A record waits for two more rounds, and so for at most two more batches. */
     BATCHES_HELD = 2,
     START_POLL_MILLISECONDS = 20,
+    SHED_RECORDS = 1 << 18,
 };
 
 static const struct ht_round_mark everything = {UINT64_MAX, UINT64_MAX};
@@ -97,6 +99,14 @@ static void settle(struct ht_recording *recording, struct ht_round_mark mark)
         report_trouble(recording);
 }
 
+static bool feed(struct ht_recording *recording, struct ht_bytes bytes, size_t *used,
+                 struct ht_error *err)
+{
+    if (!ht_walk_feed(&recording->walk, bytes, recording->source.ended, used, err))
+        return false;
+    return !recording->walk.stopped || ht_fail(err, "%s", recording->failure.message);
+}
+
 static bool read_whole(struct ht_recording *recording, struct ht_error *err)
 {
     size_t used;
@@ -107,7 +117,7 @@ static bool read_whole(struct ht_recording *recording, struct ht_error *err)
     if (!ht_header_read(recording, ht_source_bytes(&recording->source), err))
         return false;
     recording->walk.position = recording->data_position;
-    return ht_walk_feed(&recording->walk, recording->data, true, &used, err);
+    return feed(recording, recording->data, &used, err);
 }
 
 static bool read_more(struct ht_recording *recording, int milliseconds, struct ht_error *err)
@@ -116,7 +126,7 @@ static bool read_more(struct ht_recording *recording, int milliseconds, struct h
     size_t used;
 
     if (!ht_source_read(source, milliseconds, err) ||
-        !ht_walk_feed(&recording->walk, ht_source_bytes(source), source->ended, &used, err))
+        !feed(recording, ht_source_bytes(source), &used, err))
         return false;
     ht_spool_consume(&source->spool, used);
     return true;
@@ -150,8 +160,8 @@ static bool read_start(struct ht_recording *recording, const char *path, bool li
         return false;
     if (source->kernel_folder)
         ht_images_kernel_folder(recording->images, source->kernel_folder);
-    live = live && !source->ended && ht_header_is_pipe(ht_source_bytes(source));
-    if (!(live ? read_description : read_whole)(recording, err))
+    recording->live = live && !source->ended && ht_header_is_pipe(ht_source_bytes(source));
+    if (!(recording->live ? read_description : read_whole)(recording, err))
         return false;
     if (!recording->events.list)
         return ht_fail(err, "%s is cut short or damaged: it describes no event", source->name);
@@ -172,6 +182,7 @@ static struct ht_recording *open_recording(const char *path, bool live, struct h
         .walk = {.notices = notices, .visit = ht_intake_record, .context = recording},
         .rings = ht_rings_new(&recording->events),
         .code = ht_recorded_code_new(history, images),
+        .next_shed = HT_SHED_BYTES,
         .last_sampled = HT_UNKNOWN_ID,
     };
     if (read_start(recording, path, live, err))
@@ -251,11 +262,29 @@ const struct ht_recording_facts *ht_recording_facts(const struct ht_recording *r
     return &recording->facts;
 }
 
-/* The record fitted its event when it was queued. */
-static struct ht_record identified(const struct ht_recording *recording, const uint8_t *start)
+void ht_recording_shed(const struct ht_recording *recording)
 {
-    struct ht_record record = ht_record_at(start);
+    const struct ht_bytes file = recording->source.file;
 
+    if (file.size)
+        madvise((void *)file.data, file.size, MADV_DONTNEED);
+    ht_spool_shed(&recording->source.spool);
+    ht_spool_shed(&recording->walk.unpacked);
+    ht_timeline_shed(&recording->samples);
+    ht_timeline_shed(&recording->sideband);
+}
+
+/* The record fitted its event when it was queued. */
+static struct ht_record identified(const struct ht_recording *recording,
+                                   const struct ht_timeline *timeline, size_t number)
+{
+    struct ht_record record = ht_record_at(timeline->records[number].start);
+    const uintptr_t start = (uintptr_t)record.start;
+
+    /* This sheds now and then for whoever goes through the records, and needs no shared state. */
+    if (start / HT_SHED_BYTES != (start + ht_record_size(record.start)) / HT_SHED_BYTES ||
+        number % SHED_RECORDS == SHED_RECORDS - 1)
+        ht_recording_shed(recording);
     ht_events_identify(&recording->events, &record);
     return record;
 }
@@ -263,17 +292,16 @@ static struct ht_record identified(const struct ht_recording *recording, const u
 void ht_recording_sample(const struct ht_recording *recording, uint64_t number,
                          struct ht_sample *sample)
 {
-    const struct ht_timed_record *entry = &recording->samples.records[number];
-    const struct ht_record record = identified(recording, entry->start);
+    const struct ht_record record = identified(recording, &recording->samples, number);
 
     ht_sample_parse(&record, sample);
-    sample->sideband_time = entry->time;
+    sample->sideband_time = recording->samples.records[number].time;
 }
 
 void ht_recording_sideband(const struct ht_recording *recording, uint64_t number,
                            struct ht_record *record)
 {
-    *record = identified(recording, recording->sideband.records[number].start);
+    *record = identified(recording, &recording->sideband, number);
 }
 
 struct visitor {

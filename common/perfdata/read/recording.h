@@ -147,6 +147,13 @@ bool ht_recording_take(struct ht_recording *recording, unsigned milliseconds, st
 void ht_recording_close(struct ht_recording *recording);
 const struct ht_recording_facts *ht_recording_facts(const struct ht_recording *recording);
 
+enum {
+    HT_SHED_BYTES = 32 << 20
+};
+/* Gives the input's pages back to the kernel; every pointer stays good. Any thread may call it, and
+ * doing so after each HT_SHED_BYTES of trace keeps the resident size small. */
+void ht_recording_shed(const struct ht_recording *recording);
+
 /* Samples are numbered in time order, from 0 to facts->samples. */
 void ht_recording_sample(const struct ht_recording *recording, uint64_t number,
                          struct ht_sample *sample);

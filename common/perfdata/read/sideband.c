@@ -102,7 +102,7 @@ static int compare_code(const void *a, const void *b)
 static void find_jitdumps(struct ht_recording *recording)
 {
     struct {
-        int32_t key;
+        char *key;
         bool value;
     } *read = NULL;
 
@@ -113,12 +113,12 @@ static void find_jitdumps(struct ht_recording *recording)
         if (type_of(recording, i) != PERF_RECORD_MMAP && type_of(recording, i) != PERF_RECORD_MMAP2)
             continue;
         ht_recording_sideband(recording, i, &record);
-        if (!ht_record_mmap(&record, &mmap) || !is_jitdump(&mmap) || hmget(read, mmap.thread.pid))
+        if (!ht_record_mmap(&record, &mmap) || !is_jitdump(&mmap) || shget(read, (char *)mmap.path))
             continue;
-        hmput(read, mmap.thread.pid, true);
+        shput(read, (char *)mmap.path, true);
         read_jitdump(recording, &record, &mmap, recording->sideband.records[i].time);
     }
-    hmfree(read);
+    shfree(read);
     HT_SORT(recording->pending_code, compare_code);
 }
 

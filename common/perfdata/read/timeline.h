@@ -1,20 +1,27 @@
 /* Records, to be put in time order. Those of equal time keep the order of the file. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "common/base/file.h"
 
 struct ht_timed_record {
     uint64_t time;
     const uint8_t *start;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed. A long one moves from the heap to a mapped temporary file. */
 struct ht_timeline {
-    struct ht_timed_record *records; /* a vector */
-    size_t settled;                  /* how many of them form the present batch */
+    struct ht_timed_record *records;
+    size_t count;
+    size_t room;
+    size_t settled; /* how many of them form the present batch */
+    bool mapped;
+    int fd;
 };
 
 void ht_timeline_release(struct ht_timeline *timeline);
+bool ht_timeline_add(struct ht_timeline *timeline, struct ht_timed_record record,
+                     struct ht_error *err);
 /* Drops the last batch, and sorts the rest. Those up to `time` are the next batch. */
 void ht_timeline_settle(struct ht_timeline *timeline, uint64_t time);
+/* Gives mapped pages back to the kernel, which keeps their content. */
+void ht_timeline_shed(const struct ht_timeline *timeline);
