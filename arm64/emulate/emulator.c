@@ -46,20 +46,21 @@ static const struct ht_model_file model[] = {
 };
 
 struct coresight {
-    struct ht_etm etms[HT_EMULATED_CPUS];
+    int cpus;
+    struct ht_etm etms[HT_EMULATED_CPU_LIMIT];
     struct ht_formatter formatter;
     size_t sink_size;
     unsigned users;
 };
 
-static void *create(const struct ht_event *event, HT_UNUSED struct ht_error *err)
+static void *create(const struct ht_event *event, int cpus, HT_UNUSED struct ht_error *err)
 {
     struct coresight *coresight = HT_NEW(struct coresight);
     const uint32_t asked = (uint32_t)ht_event_term(event, "cc_threshold");
     const uint32_t threshold =
         asked ? HT_MAX(asked, LEAST_CYCLE_THRESHOLD) : DEFAULT_CYCLE_THRESHOLD;
 
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int cpu = 0; cpu < cpus; cpu++)
         coresight->etms[cpu].options = (struct ht_etm_options){
             .branch_broadcast = ht_event_term(event, "branch_broadcast"),
             .context_id = ht_event_term(event, "contextid1"),
@@ -67,6 +68,7 @@ static void *create(const struct ht_event *event, HT_UNUSED struct ht_error *err
             .timestamps = ht_event_term(event, "timestamp"),
             .cycle_threshold = ht_event_term(event, "cycacc") ? threshold : 0,
         };
+    coresight->cpus = cpus;
     coresight->sink_size = ht_event_term(event, "sinkid") == 0x97979549 ? ETF_SIZE : SIZE_MAX;
     return coresight;
 }
@@ -75,7 +77,7 @@ static void destroy(void *hardware)
 {
     struct coresight *coresight = hardware;
 
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int cpu = 0; cpu < coresight->cpus; cpu++)
         arrfree(coresight->etms[cpu].bytes);
     arrfree(coresight->formatter.frames);
     free(coresight);
@@ -112,7 +114,7 @@ static size_t held(const void *hardware)
     const struct coresight *coresight = hardware;
     size_t size = 0;
 
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int cpu = 0; cpu < coresight->cpus; cpu++)
         size += arrlenu(coresight->etms[cpu].bytes);
     return size;
 }
@@ -122,7 +124,7 @@ static void funnel(struct coresight *coresight)
 {
     for (size_t at = 0, left = held(coresight), burst = 1; left > 0; at += burst) {
         burst = (burst + 23) % LONGEST_BURST + 1;
-        for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++) {
+        for (int cpu = 0; cpu < coresight->cpus; cpu++) {
             const struct ht_bytes part =
                 ht_bytes_slice(ht_bytes_of(coresight->etms[cpu].bytes), at, burst);
 
@@ -131,7 +133,7 @@ static void funnel(struct coresight *coresight)
         }
     }
     ht_formatter_flush(&coresight->formatter);
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int cpu = 0; cpu < coresight->cpus; cpu++)
         ht_put_reset(coresight->etms[cpu].bytes);
 }
 

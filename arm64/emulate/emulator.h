@@ -1,4 +1,4 @@
-/* Four Cortex-A53s, whose ETMs share a funnel to an ETF and an ETR. */
+/* Cortex-A53s, whose ETMs share a funnel to an ETF and an ETR. */
 #pragma once
 
 #include "common/emulate/emulator.h"

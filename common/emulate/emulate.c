@@ -116,7 +116,7 @@ static struct ht_recorder *open_recorder(const struct run *run, struct ht_error 
     for (size_t event = 0; event < arrlenu(plan->events); event++) {
         struct ht_event_id *instances = NULL;
 
-        for (int cpu = 0; cpu < (plan->per_cpu ? HT_EMULATED_CPUS : 1); cpu++)
+        for (int cpu = 0; cpu < (plan->per_cpu ? arrlen(plan->online) : 1); cpu++)
             arrput(instances, ((struct ht_event_id){ht_emulated_id(plan, event, cpu), (uint32_t)cpu,
                                                     plan->per_cpu ? cpu : -1, run->workload}));
         arrput(ids, instances);
@@ -267,7 +267,7 @@ bool ht_emulate(const struct ht_emulator *emulator, struct ht_plan *plan,
     run.channel = channel;
     run.vdso = vdso;
     run.command = command;
-    run.hardware = command ? emulator->create(ht_plan_trace(plan), err) : NULL;
+    run.hardware = command ? emulator->create(ht_plan_trace(plan), (int)arrlen(plan->online), err) : NULL;
     if (!run.hardware)
         return false;
 

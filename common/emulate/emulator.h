@@ -7,7 +7,7 @@
 #include "common/time/conversion.h"
 
 enum {
-    HT_EMULATED_CPUS = 4
+    HT_EMULATED_CPU_LIMIT = 48 /* as many as have a legacy CoreSight trace ID */
 };
 
 /* A path with a * stands for one file for each CPU. */
@@ -39,7 +39,7 @@ struct ht_emulator {
     uint32_t cycles_per_microsecond;
 
     /* The trace units of all CPUs, set up as the event asks; NULL if it asks for too much. */
-    void *(*create)(const struct ht_event *event, struct ht_error *err);
+    void *(*create)(const struct ht_event *event, int cpus, struct ht_error *err);
     void (*destroy)(void *hardware);
     /* A traced thread is switched in, returns to user mode, branches, leaves it, and goes out. */
     void (*start)(void *hardware, int cpu, uint64_t now, int32_t tid);

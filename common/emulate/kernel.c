@@ -59,7 +59,7 @@ static void switch_out(struct ht_kernel *kernel, struct ht_task *task)
     task->on_cpu = false;
     kernel->cpus[task->cpu].task = NULL;
     kernel->cpus[task->cpu].idle_since = task->now;
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++) {
+    for (int cpu = 0; cpu < kernel->cpu_count; cpu++) {
         is_last = is_last && !kernel->cpus[cpu].task;
         latest = HT_MAX(latest, kernel->cpus[cpu].idle_since);
     }
@@ -75,7 +75,7 @@ static void switch_out(struct ht_kernel *kernel, struct ht_task *task)
 
 static void switch_all_out(struct ht_kernel *kernel)
 {
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int cpu = 0; cpu < kernel->cpu_count; cpu++)
         if (kernel->cpus[cpu].task)
             switch_out(kernel, kernel->cpus[cpu].task);
 }
@@ -85,10 +85,10 @@ static int free_a_cpu(struct ht_kernel *kernel, const struct ht_task *task)
 {
     int behind = 0;
 
-    for (int i = 1; i <= HT_EMULATED_CPUS; i++)
-        if (!kernel->cpus[(task->cpu + i) % HT_EMULATED_CPUS].task)
-            return (task->cpu + i) % HT_EMULATED_CPUS;
-    for (int cpu = 1; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int i = 1; i <= kernel->cpu_count; i++)
+        if (!kernel->cpus[(task->cpu + i) % kernel->cpu_count].task)
+            return (task->cpu + i) % kernel->cpu_count;
+    for (int cpu = 1; cpu < kernel->cpu_count; cpu++)
         if (kernel->cpus[cpu].task->now < kernel->cpus[behind].task->now)
             behind = cpu;
     switch_out(kernel, kernel->cpus[behind].task);
@@ -158,6 +158,7 @@ struct ht_kernel ht_kernel_make(const struct ht_emulator *emulator, void *hardwa
         .hardware = hardware,
         .rings = {.emulator = emulator, .plan = plan, .writer = writer, .workload = workload},
         .tick = tick,
+        .cpu_count = (int)arrlen(plan->online),
         .floor = (uint64_t)UPTIME * emulator->cycles_per_microsecond,
     };
 }

@@ -33,7 +33,8 @@ struct ht_kernel {
     struct {
         struct ht_task *task;
         uint64_t idle_since;
-    } cpus[HT_EMULATED_CPUS];
+    } cpus[HT_EMULATED_CPU_LIMIT];
+    int cpu_count;
     uint64_t floor;   /* nothing more can happen before this time */
     uint64_t entered; /* the latest system call */
     uint64_t drained_at_round;

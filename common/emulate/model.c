@@ -6,24 +6,20 @@
 #include <sys/stat.h>
 
 #include "common/base/file.h"
+#include "common/base/text.h"
 
-static const struct ht_model_file common_files[] = {
-    {"/sys/devices/system/cpu/online", "0-3"},
-    {"/sys/devices/system/cpu/present", "0-3"},
-    {"/sys/devices/system/cpu/possible", "0-3"},
-    {NULL, NULL},
-};
-_Static_assert(HT_EMULATED_CPUS == 4, "the lists of CPUs must agree");
+enum { DEFAULT_CPUS = 4 };
 
 static bool write_file(const char *root, const struct ht_model_file *file, int cpu,
                        struct ht_error *err)
 {
-    HT_AUTO_FREE char *path = ht_format("%s%s", root, file->path);
+    const char *star = strchr(file->path, '*');
+    HT_AUTO_FREE char *path =
+        star ? ht_format("%s%.*s%d%s", root, (int)(star - file->path), file->path, cpu, star + 1)
+             : ht_format("%s%s", root, file->path);
     HT_AUTO_FREE char *line = ht_format("%s\n", file->text);
 
     for (char *at = path + strlen(root) + 1; *at; at++) {
-        if (*at == '*')
-            *at = (char)('0' + cpu);
         if (*at == '/') {
             *at = 0;
             mkdir(path, 0700);
@@ -37,10 +33,10 @@ static bool write_file(const char *root, const struct ht_model_file *file, int c
     return ht_file_write(fd, path, (struct ht_bytes){(const uint8_t *)line, strlen(line)}, err);
 }
 
-static bool write_files(const char *root, const struct ht_model_file *files, struct ht_error *err)
+static bool write_files(const char *root, const struct ht_model_file *files, int cpus, struct ht_error *err)
 {
     for (; files->path; files++)
-        for (int cpu = 0; cpu < (strchr(files->path, '*') ? HT_EMULATED_CPUS : 1); cpu++)
+        for (int cpu = 0; cpu < (strchr(files->path, '*') ? cpus : 1); cpu++)
             if (!write_file(root, files, cpu, err))
                 return false;
     return true;
@@ -50,16 +46,26 @@ struct ht_model *ht_model_new(const struct ht_emulator *emulator, struct ht_erro
 {
     const char *folder = getenv("TMPDIR") ?: P_tmpdir;
     HT_AUTO_FREE char *root = ht_format("%s/hwtrace-model-XXXXXX", folder);
+    const char *asked = getenv("HWTRACE_EMULATE_CPUS");
+    uint64_t cpus = DEFAULT_CPUS;
 
+    if (asked && (!ht_parse_number(asked, &cpus) || cpus < 1 || cpus > HT_EMULATED_CPU_LIMIT))
+        return ht_fail_usage(err, "HWTRACE_EMULATE_CPUS must be from 1 to %d", HT_EMULATED_CPU_LIMIT), NULL;
     if (!mkdtemp(root))
         return ht_fail(err, "cannot make a folder in %s: %m; set TMPDIR", folder), NULL;
 
+    HT_AUTO_FREE char *range = ht_format("0-%d", (int)cpus - 1);
+    const struct ht_model_file common_files[] = {
+        {"/sys/devices/system/cpu/online", range},
+        {"/sys/devices/system/cpu/present", range},
+        {NULL, NULL},
+    };
     HT_AUTO(ht_model_free) struct ht_model *model = HT_NEW(struct ht_model);
     model->sysfs = ht_format("%s/sys", root);
     model->procfs = ht_format("%s/proc", root);
     model->root = HT_STEAL(root);
-    if (!write_files(model->root, common_files, err) ||
-        !write_files(model->root, emulator->model, err))
+    if (!write_files(model->root, common_files, (int)cpus, err) ||
+        !write_files(model->root, emulator->model, (int)cpus, err))
         return NULL;
     return HT_STEAL(model);
 }

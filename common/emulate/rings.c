@@ -9,7 +9,7 @@ static uint32_t ring_of(const struct ht_plan *plan, int cpu)
 
 uint64_t ht_emulated_id(const struct ht_plan *plan, size_t event, int cpu)
 {
-    return 1 + event * HT_EMULATED_CPUS + ring_of(plan, cpu);
+    return 1 + event * HT_EMULATED_CPU_LIMIT + ring_of(plan, cpu);
 }
 
 void ht_emulated_rings_start(struct ht_emulated_rings *rings, const struct ht_origin *origin)

@@ -39,17 +39,19 @@ static const struct ht_model_file model[] = {
 };
 
 struct units {
-    struct ht_pt_unit units[HT_EMULATED_CPUS];
-    bool running[HT_EMULATED_CPUS];
+    int cpus;
+    struct ht_pt_unit units[HT_EMULATED_CPU_LIMIT];
+    bool running[HT_EMULATED_CPU_LIMIT];
 };
 
-static void *create(const struct ht_event *event, struct ht_error *err)
+static void *create(const struct ht_event *event, int cpus, struct ht_error *err)
 {
     if (ht_event_term(event, "pt") && !ht_event_term(event, "branch"))
         return ht_fail_usage(err, "--emulate cannot honour branch=0"), NULL;
 
     struct units *units = HT_NEW(struct units);
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    units->cpus = cpus;
+    for (int cpu = 0; cpu < units->cpus; cpu++)
         units->units[cpu].options = (struct ht_pt_unit_options){
             .tsc = ht_event_term(event, "tsc"),
             .mtc = ht_event_term(event, "mtc"),
@@ -69,9 +71,11 @@ static struct ht_pt_unit *unit_of(void *hardware, int cpu)
 
 static void destroy(void *hardware)
 {
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
-        arrfree(unit_of(hardware, cpu)->bytes);
-    free(hardware);
+    struct units *units = hardware;
+
+    for (int cpu = 0; cpu < units->cpus; cpu++)
+        arrfree(units->units[cpu].bytes);
+    free(units);
 }
 
 static void start(void *hardware, int cpu, uint64_t now, HT_UNUSED int32_t tid)
@@ -111,7 +115,7 @@ static size_t held(const void *hardware)
     const struct units *units = hardware;
     size_t size = 0;
 
-    for (int cpu = 0; cpu < HT_EMULATED_CPUS; cpu++)
+    for (int cpu = 0; cpu < units->cpus; cpu++)
         size += units->running[cpu] ? arrlenu(units->units[cpu].bytes) : 0;
     return size;
 }

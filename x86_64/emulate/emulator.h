@@ -1,4 +1,4 @@
-/* Four cores with the Intel PT of a Skylake. */
+/* Cores with the Intel PT of a Skylake. */
 #pragma once
 
 #include "common/emulate/emulator.h"
