@@ -1,0 +1,123 @@
+"""What the rows decode. All of it is made once, and kept outside the checkout."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import stream
+from bench.process import Command, Failure
+from tests.guest.cache import CACHE, digest
+from tests.support import emulated
+from tests.support.programs import BUILD, ROOT, SHARED, Word
+
+MB = 1 << 20
+OPENCSD, LIBIPT = BUILD / "bench" / "count-opencsd", BUILD / "bench" / "count-libipt"
+TIMED = {"arm64": "timestamp,cycacc,retstack", "x86_64": "tsc,mtc,cyc"}
+UNTIMED = {"arm64": "retstack", "x86_64": "tsc=0,mtc=0"}
+
+
+@dataclass(frozen=True)
+class Input:
+    arguments: Command  # for decode
+    trace: Path  # the file that it maps
+    peer: Command = ()
+
+
+def made(name: str, inputs: list[Path | str], make: Callable[[Path], None]) -> Path:
+    folder = CACHE / "bench" / f"{name}-{digest(*inputs)}"
+    if not (folder / "complete").exists():
+        print(f"making {folder}", file=sys.stderr)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        make(folder)
+        (folder / "complete").touch()
+    return folder
+
+
+def capture(name: str) -> Path:
+    if not (SHARED / "captures" / name).exists():
+        raise Failure(f"../shared/captures/{name} is absent")
+    return SHARED / "captures" / name
+
+
+def _repeated(source: Path, trace: str, times: int) -> Path:
+    def make(folder: Path) -> None:
+        for file in source.iterdir():
+            (folder / file.name).write_bytes(file.read_bytes() * (times if file.name == trace else 1))
+
+    return made(f"{source.name}-x{times}", [source / trace], make)
+
+
+def snapshot(times: int) -> Input:
+    folder = _repeated(capture("snapshots/bugfix-exact-match"), "cstrace.bin", times)
+    lines = (folder / "cpu_0.ini").read_text().splitlines()
+    files = [folder / line.removeprefix("file=") for line in lines if line.startswith("file=")]
+    addresses = [line.removeprefix("address=") for line in lines if line.startswith("address=")]
+    images = [f"{file}:0:{file.stat().st_size}@{at}" for file, at in zip(files, addresses)]
+    trace = folder / "cstrace.bin"
+    return Input([folder], trace, [OPENCSD, trace, 1, len(list(folder.glob("etm_*"))), *images])
+
+
+def raw_pt(name: str, times: int) -> Input:
+    folder = _repeated(capture(f"pt/{name}"), "trace.pt", times)
+    trace, listing = folder / "trace.pt", folder / "image.map"
+    images = [f"{folder}/{line}" for line in listing.read_text().split()]
+    return Input(["--raw", "pt", "--image-list", listing, trace], trace, [LIBIPT, trace, *images])
+
+
+@functools.cache
+def program(arch: str, source: str, *flags: str) -> Path:
+    def make(folder: Path) -> None:
+        shutil.copy(emulated.build(arch, source, *flags), folder / Path(source).stem)
+
+    inputs: list[Path | str] = [emulated.WORKLOADS / source, *flags]
+    return made(f"{arch}-{Path(source).stem}", inputs, make) / Path(source).stem
+
+
+def recorded(
+    arch: str, command: Command, terms: str, *options: str, cpus: int = 4, piped: bool = False
+) -> Path:
+    """An emulated recording. It is made again when the encoders or the libraries change."""
+
+    def make(folder: Path) -> None:
+        words: list[Word] = [emulated.RECORDERS[arch], "--emulate", *options]
+        words += ["-e", f"{emulated.PMUS[arch]}/{terms}/u", "-o", "-" if piped else "perf.data"]
+        with (folder / ("perf.data" if piped else "output")).open("wb") as out:
+            done = subprocess.run(
+                [str(word) for word in (*words, "--", *command)],
+                cwd=folder,
+                env={"PATH": os.defpath, "HWTRACE_EMULATE_CPUS": str(cpus)},
+                stdout=out,
+                stderr=subprocess.PIPE,
+                text=True,
+            )
+        if done.returncode != 0:
+            raise Failure(f"cannot record {command[0]}: {done.stderr[-500:]}")
+
+    sources = sorted(ROOT.glob(f"{arch}/emulate/*.c"))
+    libraries = sorted(emulated.sysroot(arch).glob("lib/libc.so.6"))
+    libraries += sorted(Path("/lib", emulated.TRIPLETS[arch]).glob("libc.so.6"))
+    key = str((command, terms, options, cpus, piped))
+    return made(f"{arch}-recording", [key, *sources, *libraries], make) / "perf.data"
+
+
+def mix(arch: str, size: float, terms: str, piped: bool = False) -> Path:
+    """About that many bytes of one thread's trace, from a workload that never repeats itself."""
+    workload, few = program(arch, "mix.c"), 20
+    trial = stream.survey(recorded(arch, [workload, few], terms, "--per-thread")).trace_bytes
+    rounds = max(1, round(size / trial * few))
+    return recorded(arch, [workload, rounds], terms, "--per-thread", piped=piped)
+
+
+def with_peer(arch: str, data: Path) -> Input:
+    """The peer is spared the container: it gets the bare trace, and the code by address."""
+    bare = data.with_name("trace")
+    with bare.open("wb") as trace:
+        found = stream.survey(data, trace)
+    start: Command = [OPENCSD, bare, found.trcconfigr, 4] if arch == "arm64" else [LIBIPT, bare]
+    return Input([data], data, [*start, *found.images])
