@@ -75,12 +75,10 @@ static void go_to(struct ht_pt_follower *follower, uint64_t address)
         forget_path(follower);
         return;
     }
-    if (follower->suspect && follower->state != HT_PT_ON) {
-        if (image_at(follower, address) == follower->suspect) {
-            lose_to_mismatch(follower, address);
-            return;
-        }
-        follower->suspect = NULL;
+    if (follower->suspect && follower->state != HT_PT_ON &&
+        image_at(follower, address) == follower->suspect) {
+        lose_to_mismatch(follower, address);
+        return;
     }
     follower->state = HT_PT_ON;
     follower->ip = address;
