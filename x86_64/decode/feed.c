@@ -10,12 +10,23 @@ enum {
     PSBEND = 0x23,
     LONG_TNT = 0xa3,
     EXSTOP_WITH_FUP = 0xe2,
+    PTW_WITH_FUP = 0x80, /* a bit of it */
 };
 
-static bool is_of_the_path(const struct ht_pt_packet *packet)
+static bool is_needed(const struct ht_pt_packet *packet, const struct ht_pt_item *item)
 {
-    return packet->kind >= HT_PT_TNT && packet->kind <= HT_PT_OVF &&
-           (packet->kind != HT_PT_TNT || packet->payload > 1);
+    switch (packet->kind) {
+    case HT_PT_TNT:
+        return packet->payload > 1;
+    case HT_PT_FUP:
+        return item->kind != HT_PT_ITEM_OVERFLOW;
+    case HT_PT_MODE_TSX:
+        return item->kind == HT_PT_ITEM_TRANSACTION;
+    case HT_PT_PTW:
+        return true;
+    default:
+        return packet->kind >= HT_PT_TIP && packet->kind <= HT_PT_OVF;
+    }
 }
 
 /* A FUP must stay, since later addresses are compressed against it. This gives it a packet to bind
@@ -26,39 +37,48 @@ static void excuse_fup(uint8_t *at)
     at[1] = EXSTOP_WITH_FUP;
 }
 
+/* `parser` is over the packets that made the item. */
+static void copy_item(struct ht_pt_feed *feed, struct ht_pt_parser parser,
+                      const struct ht_pt_item *item)
+{
+    uint8_t *owner = NULL; /* of a FUP that may follow, where libipt would not bind the two */
+    bool in_status = false;
+
+    while (parser.at < parser.end) {
+        const uint8_t *at = parser.at;
+        uint8_t *copy = feed->blanked + (at - feed->original);
+        const struct ht_pt_packet packet = ht_pt_parse(&parser);
+        const bool needed = is_needed(&packet, item);
+        if (needed && packet.kind == HT_PT_FUP && owner)
+            excuse_fup(owner);
+        if (needed) {
+            memcpy(copy, at, packet.size);
+            owner = NULL;
+        }
+        if (packet.kind == HT_PT_PTW && !item->has_from)
+            copy[1] &= (uint8_t)~PTW_WITH_FUP;
+        in_status |= packet.kind == HT_PT_PSB;
+        if ((packet.fup_follows && !needed) || (packet.kind == HT_PT_MODE_EXEC && !in_status))
+            owner = copy;
+    }
+}
+
 void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data)
 {
-    const uint8_t *end = data.data + data.size;
-    struct ht_pt_parser parser = {ht_pt_find_psb(data.data, end), end, 0};
-    const uint8_t *after_psb = parser.at;
-    uint8_t *owner =
-        NULL; /* the packet to which a FUP would belong, if libipt does not know that */
-    bool in_status = false;
+    struct ht_pt_reader reader = {.parser = {data.data, data.data + data.size, 0}};
+    struct ht_pt_item item;
 
     feed->original = data.data;
     arrsetlen(feed->blanked, data.size + 1);
     memset(feed->blanked, 0, data.size);
-    while (parser.at < end) {
-        const uint8_t *at = parser.at;
-        uint8_t *copy = feed->blanked + (at - data.data);
-        const struct ht_pt_packet packet = ht_pt_parse(&parser);
-        if (packet.kind <= HT_PT_CUT) {
-            parser.at = ht_pt_find_psb(at - HT_MIN(at - after_psb, HT_PT_PSB_SIZE), end);
-            continue;
-        }
-        if (packet.kind == HT_PT_FUP && owner)
-            excuse_fup(owner);
-        if (is_of_the_path(&packet)) {
-            memcpy(copy, at, packet.size);
-            owner = NULL;
-        }
-        if (packet.kind == HT_PT_PSB)
-            after_psb = parser.at;
-        if (packet.kind >= HT_PT_PSB && packet.kind <= HT_PT_OVF)
-            in_status = packet.kind == HT_PT_PSB;
-        if (packet.fup_follows || (packet.kind == HT_PT_MODE_EXEC && !in_status))
-            owner = copy;
-    }
+    ht_pt_skip_to_psb(&reader);
+    do {
+        struct ht_pt_parser packets = reader.parser;
+        ht_pt_read(&reader, &item);
+        packets.end = reader.parser.at;
+        if (item.kind > HT_PT_ITEM_BAD)
+            copy_item(feed, packets, &item);
+    } while (item.kind != HT_PT_ITEM_END);
     arrsetlen(feed->bytes, HEADROOM + data.size);
     memcpy(feed->bytes + HEADROOM, feed->blanked, data.size);
 }

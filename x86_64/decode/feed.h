@@ -1,6 +1,6 @@
 /* A segment's bytes as libipt gets them. libipt reads ahead and gives up at the first packet that
- * it does not know, and it can start only at a PSB. So all but the packets of the path are blanked,
- * and a PSB+ is written in front of wherever it is to start. */
+ * it does not know, and it can start only at a PSB. So damage, and packets that do not bear on the
+ * path, are blanked, and a PSB+ is written in front of wherever it is to start. */
 #pragma once
 
 #include "x86_64/decode/reader.h"

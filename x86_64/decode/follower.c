@@ -96,10 +96,8 @@ static void go_to_target(struct ht_pt_follower *follower, const struct ht_pt_ite
     if (item->disables) {
         report(follower, (struct ht_event){.kind = HT_EVENT_END, .address = item->to});
         follower->state = HT_PT_OFF;
-    } else if (item->has_to) {
-        go_to(follower, item->to);
     } else {
-        lose_to_damage(follower);
+        go_to(follower, item->to);
     }
 }
 
@@ -449,7 +447,7 @@ static void take_item(struct ht_pt_follower *follower, const struct ht_pt_item *
         break;
     case HT_PT_ITEM_RESUME:
         report_time(follower);
-        go_to(follower, item->to);
+        go_to(follower, item->from);
         break;
     case HT_PT_ITEM_PTWRITE:
         take_ptwrite(follower, item);

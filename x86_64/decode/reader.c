@@ -60,25 +60,12 @@ static bool bind_source(struct ht_pt_reader *reader, struct ht_pt_item *item)
 {
     const struct ht_pt_packet packet = next_packet(reader);
 
-    if (packet.kind != HT_PT_FUP) {
+    if (packet.kind != HT_PT_FUP || packet.header == HT_PT_HEADER_FUP) {
         put_back(reader, &packet);
         return false;
     }
     item->has_from = take_ip(reader, &packet, &item->from);
     return item->has_from;
-}
-
-static bool bind_target(struct ht_pt_reader *reader, struct ht_pt_item *item)
-{
-    const struct ht_pt_packet packet = next_after_mode(reader);
-
-    if (packet.kind != HT_PT_TIP && packet.kind != HT_PT_TIP_PGD) {
-        put_back(reader, &packet);
-        return false;
-    }
-    item->has_to = take_ip(reader, &packet, &item->to);
-    item->disables = packet.kind == HT_PT_TIP_PGD;
-    return true;
 }
 
 uint64_t ht_pt_skip_to_psb(struct ht_pt_reader *reader)
@@ -93,6 +80,7 @@ uint64_t ht_pt_skip_to_psb(struct ht_pt_reader *reader)
     return parser->at > at ? (uint64_t)(parser->at - at) : 0;
 }
 
+/* `packet` is the first that cannot be used. */
 static void give_up(struct ht_pt_reader *reader, const struct ht_pt_packet *packet,
                     struct ht_pt_item *item)
 {
@@ -100,6 +88,23 @@ static void give_up(struct ht_pt_reader *reader, const struct ht_pt_packet *pack
     *item =
         (struct ht_pt_item){.kind = packet->kind == HT_PT_CUT ? HT_PT_ITEM_CUT : HT_PT_ITEM_BAD};
     item->value = ht_pt_skip_to_psb(reader);
+}
+
+/* False where an overflow took the target away. */
+static bool bind_target(struct ht_pt_reader *reader, struct ht_pt_item *item)
+{
+    const struct ht_pt_packet packet = next_after_mode(reader);
+
+    if (packet.kind == HT_PT_OVF) {
+        put_back(reader, &packet);
+        return false;
+    }
+    item->disables = packet.kind == HT_PT_TIP_PGD;
+    if (item->disables || packet.kind == HT_PT_TIP)
+        item->has_to = take_ip(reader, &packet, &item->to);
+    if (!item->disables && !item->has_to)
+        give_up(reader, &packet, item);
+    return true;
 }
 
 /* Erratum BDM70: a PSB+ just before a TIP.PGE may hold a FUP, although tracing is still off. */
@@ -138,15 +143,15 @@ static void read_status(struct ht_pt_reader *reader, struct ht_pt_item *item)
 static bool read_fup(struct ht_pt_reader *reader, const struct ht_pt_packet *packet,
                      struct ht_pt_item *item)
 {
-    if (reader->overflowed) {
-        item->kind = HT_PT_ITEM_RESUME;
-        return item->has_to = take_ip(reader, packet, &item->to);
-    }
-    item->kind = HT_PT_ITEM_INTERRUPT;
     item->has_from = take_ip(reader, packet, &item->from);
+    if (!item->has_from) {
+        give_up(reader, packet, item);
+        return true;
+    }
+    item->kind = reader->overflowed ? HT_PT_ITEM_RESUME : HT_PT_ITEM_INTERRUPT;
     item->value = reader->vector;
     reader->vector = 0;
-    return item->has_from && bind_target(reader, item);
+    return reader->overflowed || bind_target(reader, item);
 }
 
 /* While tracing is off no FUP follows, and the packet only gives the state. */
