@@ -104,6 +104,17 @@ static void read_features(struct ht_recording *recording, struct ht_bytes file,
     }
 }
 
+/* A recorder fills in the size of the records last, so 0 seldom means that there are none. Then the
+ * table of features comes first, and no record's header is as small as a place in the file. */
+static bool starts_features(const struct ht_recording *recording, struct ht_bytes file,
+                            uint64_t position)
+{
+    struct ht_cursor table = open_section(recording, file, (struct section){position, UINT64_MAX});
+    const uint64_t first = ht_read64(&table);
+
+    return first > position && first <= file.size;
+}
+
 bool ht_header_read(struct ht_recording *recording, struct ht_bytes file, struct ht_error *err)
 {
     struct ht_cursor header = ht_cursor_over(file, recording->facts.name, 0);
@@ -125,8 +136,7 @@ bool ht_header_read(struct ht_recording *recording, struct ht_bytes file, struct
         if (data.offset < header.position)
             return ht_fail(err, "%s is damaged: its header puts the records at byte %" PRIu64,
                            recording->facts.name, data.offset);
-        /* A recorder fills in the size last. */
-        recording->unclosed = !data.size;
+        recording->unclosed = !data.size && !starts_features(recording, file, data.offset);
         if (recording->unclosed)
             data.size = UINT64_MAX;
         else if (ht_bytes_slice(file, data.offset, data.size).size < data.size)

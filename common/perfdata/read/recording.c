@@ -87,6 +87,8 @@ static void settle(struct ht_recording *recording, struct ht_round_mark mark)
 
     facts->ended = recording->source.ended;
     facts->events = recording->events.list;
+    if (facts->arch)
+        ht_images_architecture(recording->images, facts->arch);
     choose_time_source(facts);
     ht_timeline_settle(&recording->samples, mark.time);
     ht_timeline_settle(&recording->sideband, mark.time);
