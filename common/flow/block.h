@@ -61,10 +61,15 @@ static inline uint64_t ht_block_last(const struct ht_block *block)
     return ht_block_end(block) - block->last_size;
 }
 
+static inline uint64_t ht_region_offset(const struct ht_region *region, uint64_t address)
+{
+    return address - region->start + region->offset;
+}
+
 /* Where the block starts in its image. */
 static inline uint64_t ht_block_offset(const struct ht_block *block)
 {
-    return block->address - block->region->start + block->region->offset;
+    return ht_region_offset(block->region, block->address);
 }
 
 /* One pass through a block: twice the block's number, plus 1 if its branch was taken. Block 0 does

@@ -99,6 +99,7 @@ struct ht_flow {
     int32_t cpu;
     struct ht_thread thread;
     struct ht_space space;
+    uint64_t sideband_time; /* at which to ask the history about it, even in untimed trace */
     /* Of the next step; ht_flow_next keeps them up to date. */
     uint64_t time;
     enum ht_time_quality quality;

@@ -41,6 +41,17 @@ void ht_function_counts_add_blocks(struct ht_function_counts *counts,
     }
 }
 
+void ht_function_counts_add_sample(struct ht_function_counts *counts,
+                                   const struct ht_history *history, const struct ht_sample *sample)
+{
+    const struct ht_region *region = ht_history_region(
+        history, ht_history_space(history, sample->thread.pid, sample->sideband_time, NULL),
+        sample->ip);
+
+    ht_function_counts_add(counts, region ? region->image : NULL,
+                           region ? ht_region_offset(region, sample->ip) : 0, 1);
+}
+
 static int compare(const void *left, const void *right)
 {
     const struct ht_function_count *a = left;
@@ -56,13 +67,12 @@ static int compare(const void *left, const void *right)
                       b->symbol ? b->symbol->offset : UINT64_MAX);
 }
 
-struct ht_function_count *ht_function_counts_finish(struct ht_function_counts *counts)
+struct ht_function_count *ht_function_counts_sorted(const struct ht_function_counts *counts)
 {
     struct ht_function_count *sorted = NULL;
 
     for (size_t i = 0; i < hmlenu(counts->table); i++)
         arrput(sorted, counts->table[i].value);
-    hmfree(counts->table);
     HT_SORT(sorted, compare);
     return sorted;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/flow/totals.h"
+#include "common/perfdata/read/recording.h"
 
 struct ht_function_count {
     struct ht_image *image;         /* NULL where nothing was mapped */
@@ -9,7 +10,7 @@ struct ht_function_count {
     uint64_t count;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed; hmfree releases the table. */
 struct ht_function_counts {
     struct {
         const void *key; /* the symbol, or else the image */
@@ -23,5 +24,9 @@ void ht_function_counts_add(struct ht_function_counts *counts, struct ht_image *
 void ht_function_counts_add_blocks(struct ht_function_counts *counts,
                                    const struct ht_decode_arch *arch,
                                    const struct ht_totals *totals);
-/* Releases `counts`, and gives a vector for the caller to free, with the highest count first. */
-struct ht_function_count *ht_function_counts_finish(struct ht_function_counts *counts);
+/* Counts the sample once, whatever its period. */
+void ht_function_counts_add_sample(struct ht_function_counts *counts,
+                                   const struct ht_history *history,
+                                   const struct ht_sample *sample);
+/* A vector for the caller to free, with the highest count first. */
+struct ht_function_count *ht_function_counts_sorted(const struct ht_function_counts *counts);

@@ -13,6 +13,7 @@ struct ht_plan {
     struct source *sources; /* a vector */
     struct ht_heap_entry *waiting;
     uint64_t cut_bytes;
+    uint64_t shed_at; /* that count when mapped input was last let go of */
 };
 
 static bool is_selected(const struct ht_selection *selection, const struct ht_segment *segment)
@@ -78,6 +79,10 @@ struct ht_segment *ht_plan_next(struct ht_plan *plan)
     const size_t number = ht_heap_pop(plan->waiting).number;
     struct ht_segment *segment = plan->sources[number].next;
     advance(plan, number);
+    if (plan->capture->recording && plan->cut_bytes - plan->shed_at >= HT_SHED_BYTES) {
+        ht_recording_shed(plan->capture->recording);
+        plan->shed_at = plan->cut_bytes;
+    }
     if (plan->options->progress)
         plan->options->progress(plan->cut_bytes, plan->capture->trace->bytes);
     return segment;

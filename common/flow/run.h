@@ -11,6 +11,10 @@ enum ht_engine_choice {
     HT_CHOOSE_VERIFY,
 };
 
+enum {
+    HT_MOST_JOBS = 256
+};
+
 struct ht_run_options {
     enum ht_engine_choice engine;
     unsigned jobs;

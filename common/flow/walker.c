@@ -127,6 +127,7 @@ void ht_walker_flush(struct ht_walker *walker)
     state->event_count = 0;
     state->batch.time = state->time;
     state->batch.quality = state->quality;
+    state->batch.sideband_time = state->sideband_time;
 }
 
 bool ht_walker_cancelled(const struct ht_walker *walker)
@@ -283,6 +284,7 @@ void ht_walker_start(struct ht_walker *walker, const struct ht_segment *segment)
         .next_event = state->events,
         .stream = segment->stream,
         .cpu = segment->cpu,
+        .sideband_time = segment->sideband_time,
         .time = segment->not_before,
     };
     state->time = segment->not_before;

@@ -1,0 +1,470 @@
+#include "tools/decode/views/script/line.h"
+
+#include <inttypes.h>
+
+#include "tools/decode/views/script/data_source.h"
+#include "tools/decode/views/script/fields.h"
+#include "tools/decode/views/script/text_buffer.h"
+
+enum {
+    DETAIL_WIDTH = 34,
+    MOST_INLINED = 64
+};
+
+static void put_time(char **line, uint64_t time, bool nanoseconds)
+{
+    const uint64_t fraction = time % 1000000000;
+
+    put_decimal(line, time / 1000000000, 5);
+    put(line, ".");
+    put_number(line, nanoseconds ? fraction : fraction / 1000, 10, nanoseconds ? 9 : 6, '0');
+    put(line, ": ");
+}
+
+static void put_thread(char **line, const struct printer *printer, const struct entry *entry)
+{
+    static const char *const modes[8] = {"", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg"};
+    const struct ht_sample *sample = &entry->sample;
+    const uint32_t fields = entry->kind->fields;
+
+    if (fields & FIELD_COMM)
+        put_format(line, "%*s ", entry->kind->has_stack && fields & FIELD_IP ? 0 : 16,
+                   ht_history_comm(printer->places->capture->history, sample->thread.tid,
+                                   sample->sideband_time));
+    if (fields & FIELD_PID && fields & FIELD_TID)
+        put_format(line, "%5d/%-5d ", sample->thread.pid, sample->thread.tid);
+    else if (fields & (FIELD_PID | FIELD_TID))
+        put_format(line, "%5d ", fields & FIELD_PID ? sample->thread.pid : sample->thread.tid);
+    if (fields & FIELD_CPU)
+        put_format(line, "[%03d] ", sample->cpu);
+    if (fields & FIELD_MISC)
+        put_format(line, "%-6s", modes[sample->misc & PERF_RECORD_MISC_CPUMODE_MASK]);
+}
+
+static void put_head(struct printer *printer, const struct entry *entry)
+{
+    const struct ht_sample *sample = &entry->sample;
+    const struct ht_sample *last = &printer->head_sample;
+    const uint32_t fields = entry->kind->fields;
+    char **line = &printer->line;
+    /* A thread can be renamed at any time, which made-up entries notice within 10 us. */
+    const bool same = entry->kind == printer->head_kind && !sample->event &&
+                      sample->thread.tid == last->thread.tid && sample->cpu == last->cpu &&
+                      sample->misc == last->misc &&
+                      sample->sideband_time - last->sideband_time < 10000 &&
+                      entry->space.version == printer->head_version;
+
+    if (!same) {
+        arrsetlen(printer->head, (size_t){0});
+        put_thread(&printer->head, printer, entry);
+        printer->head_kind = entry->kind;
+        printer->head_sample = *sample;
+        printer->head_version = entry->space.version;
+    }
+    put_bytes(line, printer->head, arrlenu(printer->head));
+    if (fields & FIELD_TIME)
+        put_time(line, sample->time, printer->nanoseconds);
+    if (fields & FIELD_TSC) {
+        uint64_t counter = 0;
+        ht_recording_time_to_counter(printer->places->capture->recording, sample->time, &counter);
+        put_decimal(line, counter, 16);
+        put(line, " ");
+    }
+    if (fields & FIELD_PERIOD) {
+        put_decimal(line, sample->period, 10);
+        put(line, " ");
+    }
+    if (fields & FIELD_EVENT) {
+        const size_t length = strlen(entry->kind->event.name);
+        put_spaces(line, printer->name_width - length);
+        put_bytes(line, entry->kind->event.name, length);
+        put(line, ": ");
+    }
+}
+
+static const char *branch_name(uint32_t flags)
+{
+    switch (flags ^ FLAG_BRANCH) {
+    case 0:
+        return "jmp";
+    case FLAG_CONDITIONAL:
+        return "jcc";
+    case FLAG_CALL:
+        return "call";
+    case FLAG_RETURN:
+        return "return";
+    case FLAG_CALL | FLAG_SYSTEM:
+        return "syscall";
+    case FLAG_RETURN | FLAG_SYSTEM:
+        return "sysret";
+    case FLAG_CALL | FLAG_INTERRUPT:
+        return "int";
+    case FLAG_CALL | FLAG_INTERRUPT | FLAG_ASYNC:
+        return "hw int";
+    case FLAG_ASYNC:
+        return "async";
+    case FLAG_ABORT:
+        return "tx abrt";
+    case FLAG_BEGIN:
+        return "tr strt";
+    case FLAG_END:
+        return "tr end";
+    default:
+        return NULL;
+    }
+}
+
+static void put_flags(char **line, uint32_t flags)
+{
+    const uint32_t kind = flags & ~(uint32_t)FLAG_IN_TRANSACTION;
+    const char *whole = branch_name(kind);
+    const char *ending = kind & FLAG_END ? branch_name(kind ^ FLAG_END) : NULL;
+    const size_t start = arrlenu(*line);
+
+    put(line, "  ");
+    if (whole || ending) {
+        put(line, whole ? "" : "tr end  ");
+        put(line, whole ?: ending);
+        put_spaces(line, start + 20 - arrlenu(*line));
+        put(line, kind == flags ? "" : "(x)");
+    } else {
+        for (const char *letter = "bcrosyiABEx"; *letter; letter++, flags >>= 1)
+            put_bytes(line, letter, flags & 1);
+    }
+    put_spaces(line, start + 24 - arrlenu(*line));
+}
+
+static inline void put_symbol(char **line, const struct place *place, bool with_offset)
+{
+    put_bytes(line, place->symbol_name.data, place->symbol_name.size);
+    if (with_offset && place->symbol) {
+        put(line, "+0x");
+        put_hex(line, place->offset - place->symbol->offset, 0);
+    }
+}
+
+static inline void put_image(char **line, const struct place *place)
+{
+    if (place->in_module) {
+        put(line, "([");
+        for (size_t i = 0; i < place->image_name.size; i++)
+            arrput(*line, place->image_name.data[i] == '-' ? '_' : (char)place->image_name.data[i]);
+        put(line, "])");
+        return;
+    }
+    put(line, "(");
+    put_bytes(line, place->image_name.data, place->image_name.size);
+    put(line, ")");
+}
+
+static void put_place(char **line, uint64_t shown, const struct place *place, uint32_t fields)
+{
+    put_hex(line, shown, 16);
+    if (fields & FIELD_SYM) {
+        put(line, " ");
+        put_symbol(line, place, fields & FIELD_SYMOFF);
+    }
+    if (fields & FIELD_DSO) {
+        put(line, " ");
+        put_image(line, place);
+    }
+}
+
+static void put_source(char **line, const struct ht_source_line *source)
+{
+    put_format(line, "\n  %s:%u", basename(source->file), source->line);
+}
+
+static void put_source_of(char **line, const struct place *place, uint64_t offset)
+{
+    struct ht_source_line source;
+
+    if (place->region && ht_image_line(place->region->image, offset, &source))
+        put_source(line, &source);
+    else if (place->region)
+        put_format(line, "\n  %s[%" PRIx64 "]", basename(ht_image_name(place->region->image)),
+                   place->region->kernel ? place->address : place->offset);
+}
+
+/* An interrupt can come late, and pair one mode with the other's address. perf names nothing then.
+ */
+static const struct place *in_mode(const struct place *place, bool kernel)
+{
+    static const struct place nowhere = {.symbol_name = UNKNOWN_NAME, .image_name = UNKNOWN_NAME};
+
+    return place->region && place->region->kernel != kernel ? &nowhere : place;
+}
+
+static void put_frame(struct printer *printer, const struct ht_stack_frame *frame, uint32_t fields)
+{
+    const struct place found = place_in(frame->region, frame->address, frame->offset);
+    const struct place place = *in_mode(&found, frame->kernel);
+    const uint64_t shown = frame->kernel || !place.region ? frame->address : place.offset;
+    struct ht_source_frame sources[MOST_INLINED];
+    const size_t count =
+        printer->inlined && place.symbol
+            ? ht_image_frames(frame->region->image, frame->offset, sources, MOST_INLINED)
+            : 0;
+    char **line = &printer->line;
+
+    for (size_t i = 0; i < HT_MAX(count, 1); i++) {
+        const bool inlined = i + 1 < count;
+        struct place named = place;
+        if (inlined)
+            named.symbol_name = (struct ht_bytes){(const uint8_t *)sources[i].function,
+                                                  strlen(sources[i].function)};
+        put(line, "\t");
+        put_place(line, shown, &named, inlined ? fields & ~(uint32_t)FIELD_DSO : fields);
+        if (fields & FIELD_SRCLINE && count && sources[i].source.file)
+            put_source(line, &sources[i].source);
+        else if (fields & FIELD_SRCLINE)
+            put_source_of(line, &place, frame->offset);
+        put(line, inlined ? " (inlined)\n" : "\n");
+    }
+}
+
+static const struct place *find(const struct printer *printer, const struct entry *entry,
+                                uint64_t address)
+{
+    return places_find(printer->places, entry->space, address);
+}
+
+static void put_ip(struct printer *printer, const struct entry *entry)
+{
+    const uint32_t fields = entry->kind->fields;
+
+    put(&printer->line, entry->frame_count ? "\n" : " ");
+    for (size_t i = 0; i < entry->frame_count; i++)
+        put_frame(printer, &entry->frames[i], fields);
+    if (entry->frame_count)
+        return;
+    const struct place *place = find(printer, entry, entry->sample.ip);
+    const unsigned mode = entry->sample.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    put_place(&printer->line, place->address,
+              entry->sample.event ? in_mode(place, mode == PERF_RECORD_MISC_KERNEL) : place,
+              fields);
+}
+
+static void put_ip_source(struct printer *printer, const struct entry *entry)
+{
+    if (entry->kind->fields & FIELD_SRCLINE && entry->kind->fields & FIELD_IP &&
+        !entry->frame_count) {
+        const struct place *place = find(printer, entry, entry->sample.ip);
+        put_source_of(&printer->line, place, place->offset);
+    }
+}
+
+static void put_address(struct printer *printer, const struct entry *entry)
+{
+    const uint64_t address = entry->sample.address;
+
+    if (address_is_code(entry->kind))
+        put_place(&printer->line, address, find(printer, entry, address), entry->kind->fields);
+    else
+        put_hex(&printer->line, address, 16);
+}
+
+static void put_branch_end(struct printer *printer, const struct entry *entry, uint64_t address)
+{
+    const uint32_t fields = entry->kind->fields;
+    const struct place *place = find(printer, entry, address);
+
+    if (fields & FIELD_BRSTACKSYM && !(fields & FIELD_BRSTACK)) {
+        put_symbol(&printer->line, place, true);
+    } else {
+        put(&printer->line, "0x");
+        put_hex(&printer->line,
+                fields & FIELD_BRSTACK || (place->region && place->region->kernel) ? address
+                                                                                   : place->offset,
+                0);
+    }
+    if (fields & FIELD_DSO)
+        put_image(&printer->line, place);
+}
+
+static void put_branch_stack(struct printer *printer, const struct entry *entry)
+{
+    /* By PERF_BR_*. */
+    static const char *const types[16] = {
+        "",       "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",   "SYSCALL",
+        "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX", "",
+    };
+    const struct ht_bytes records = entry->sample.branches;
+    const uint32_t fields = entry->kind->fields;
+
+    for (size_t at = 0; at + sizeof(struct branch_record) <= records.size;
+         at += sizeof(struct branch_record)) {
+        const uint64_t flags = ht_load64(records.data + at + offsetof(struct branch_record, flags));
+        if (fields & FIELD_BRSTACK || !(fields & FIELD_BRSTACKSYM))
+            put(&printer->line, " ");
+        put_branch_end(printer, entry, ht_load64(records.data + at));
+        put(&printer->line, "/");
+        put_branch_end(printer, entry,
+                       ht_load64(records.data + at + offsetof(struct branch_record, to)));
+        put_format(&printer->line, "/%c/%c/%c/%" PRIu64 "/%s ", "-MPP"[flags & 3],
+                   "-X"[ht_bits(flags, 2, 2)], "-A"[ht_bits(flags, 3, 3)], ht_bits(flags, 19, 4),
+                   types[ht_bits(flags, 23, 20)]);
+    }
+}
+
+static void put_instruction(struct printer *printer, const struct entry *entry)
+{
+    const uint32_t fields = entry->kind->fields;
+    const struct ht_decode_arch *arch = NULL;
+    char text[160];
+
+    if (!(fields & (FIELD_INSNLEN | FIELD_INSN | FIELD_DISASM)))
+        return;
+    const struct ht_bytes code = place_instruction(
+        printer->places, find(printer, entry, entry->sample.ip), entry->isa, &arch);
+    if (fields & FIELD_INSNLEN)
+        put_format(&printer->line, " ilen: %zu", code.size);
+    for (size_t i = 0; fields & FIELD_INSN && i < code.size; i++) {
+        put(&printer->line, i ? " " : " insn: ");
+        put_number(&printer->line, code.data[i], 16, 2, '0');
+    }
+    if (fields & FIELD_DISASM && code.size) {
+        arch->disassemble(code, entry->sample.ip, entry->isa, text, sizeof(text));
+        put_format(&printer->line, "\t\t%s", text);
+    }
+}
+
+static void put_rate(char **line, const struct entry *entry)
+{
+    if (!(entry->kind->fields & FIELD_IPC) || !entry->cycles || !entry->instructions)
+        return;
+    const uint64_t percent = 100 * entry->instructions / entry->cycles;
+    put_format(line, " \t IPC: %" PRIu64 ".%02" PRIu64 " (%" PRIu64 "/%" PRIu64 ") ", percent / 100,
+               percent % 100, entry->instructions, entry->cycles);
+}
+
+/* Pads what follows `start` to `width`. */
+static void pad(char **line, size_t start, size_t width)
+{
+    put_spaces(line, width - HT_MIN(width, arrlenu(*line) - start));
+}
+
+static void put_call(struct printer *printer, const struct entry *entry)
+{
+    const uint32_t fields = entry->kind->fields;
+    const uint64_t address = entry->flags & (FLAG_CALL | FLAG_BEGIN)   ? entry->sample.address
+                             : entry->flags & (FLAG_RETURN | FLAG_END) ? entry->sample.ip
+                                                                       : 0;
+    char **line = &printer->line;
+
+    if (fields & FIELD_DSO && !(fields & (FIELD_IP | FIELD_ADDR))) {
+        put_image(line, find(printer, entry, entry->sample.ip));
+        put(line, "\t");
+    }
+    const size_t start = arrlenu(*line);
+    const struct place *place = find(printer, entry, address);
+    if (address)
+        put_spaces(line, 4 * (size_t)entry->depth);
+    if (place->symbol)
+        put_symbol(line, place, false);
+    else if (address)
+        put_hex(line, address, 16);
+
+    /* The column moves in steps of 32, and comes back only once it is far too wide. */
+    const size_t length = arrlenu(*line) - start;
+    if (length > printer->indent_width || (length && length + 52 < printer->indent_width))
+        printer->indent_width = (length + 35) / 32 * 32;
+    pad(line, start, printer->indent_width);
+}
+
+static void put_branch(struct printer *printer, const struct entry *entry)
+{
+    const uint32_t fields = entry->kind->fields;
+
+    if (fields & FIELD_CALLINDENT)
+        put_call(printer, entry);
+    if (fields & FIELD_IP)
+        put_ip(printer, entry);
+    if (fields & FIELD_ADDR) {
+        put(&printer->line, " => ");
+        put_address(printer, entry);
+    }
+    put_rate(&printer->line, entry);
+    put_ip_source(printer, entry);
+    put_instruction(printer, entry);
+}
+
+static void put_page_size(char **line, uint64_t size)
+{
+    size_t unit = 0;
+
+    for (; size >= 1024 && unit < 4; unit++)
+        size /= 1024;
+    if (size)
+        put_format(line, " %" PRIu64 "%c", size, "BKMGT"[unit]);
+    else
+        put(line, " N/A");
+}
+
+static void put_memory_access(struct printer *printer, const struct entry *entry)
+{
+    const uint32_t fields = entry->kind->fields;
+    char **line = &printer->line;
+
+    if (fields & FIELD_ADDR)
+        put_address(printer, entry);
+    if (fields & FIELD_DATA_SRC) {
+        const size_t start = arrlenu(*line);
+        HT_AUTO_FREE char *words = data_source_describe(entry->sample.data_source);
+        put_format(line, "%16" PRIx64 " %s", entry->sample.data_source, words);
+        printer->source_width = HT_MAX(printer->source_width, arrlenu(*line) - start);
+        pad(line, start, printer->source_width);
+    }
+    if (fields & FIELD_WEIGHT)
+        put_decimal(line, entry->sample.weight, 16);
+    if (fields & FIELD_INS_LAT)
+        put_decimal(line, entry->sample.weight2, 16);
+}
+
+static void put_sample(struct printer *printer, const struct entry *entry)
+{
+    const uint32_t fields = entry->kind->fields;
+    char **line = &printer->line;
+
+    if (fields & FIELD_SYNTH && entry->detail) {
+        const size_t start = arrlenu(*line);
+        put(line, entry->detail);
+        pad(line, start, DETAIL_WIDTH);
+    }
+    put_memory_access(printer, entry);
+    if (fields & FIELD_IP)
+        put_ip(printer, entry);
+    put_ip_source(printer, entry);
+    if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF))
+        put_branch_stack(printer, entry);
+    put_instruction(printer, entry);
+    if (fields & FIELD_PHYS_ADDR)
+        put_hex(line, entry->sample.physical_address, 16);
+    if (fields & FIELD_DATA_PAGE_SIZE)
+        put_page_size(line, entry->sample.data_page_size);
+    if (fields & FIELD_CODE_PAGE_SIZE)
+        put_page_size(line, entry->sample.code_page_size);
+    put_rate(line, entry);
+}
+
+void printer_print(struct printer *printer, const struct entry *entry)
+{
+    if (!entry->kind->fields)
+        return;
+    arrsetlen(printer->line, (size_t){0});
+    put_head(printer, entry);
+    if (entry->kind->fields & FIELD_FLAGS)
+        put_flags(&printer->line, entry->flags);
+    if (entry->kind->is_branch)
+        put_branch(printer, entry);
+    else
+        put_sample(printer, entry);
+    put(&printer->line, "\n");
+    fwrite_unlocked(printer->line, 1, arrlenu(printer->line), stdout);
+}
+
+void printer_release(struct printer *printer)
+{
+    arrfree(printer->line);
+    arrfree(printer->head);
+}
