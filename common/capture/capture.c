@@ -5,12 +5,13 @@
 #include "common/base/text.h"
 #include "common/capture/given_images.h"
 
-static const struct ht_decode_arch *claimant(const struct ht_decode_arch *const *architectures,
-                                             const struct ht_capture *capture)
+static const struct ht_decode_arch *claimant(const struct ht_capture *capture)
 {
-    while (*architectures && !(*architectures)->claims(&capture->input, capture->facts))
-        architectures++;
-    return *architectures;
+    const struct ht_decode_arch *const *arch = capture->architectures;
+
+    while (*arch && !(*arch)->claims(&capture->input, capture->facts))
+        arch++;
+    return *arch;
 }
 
 /* By AUXTRACE_INFO's type. */
@@ -25,19 +26,13 @@ static const char *foreign_trace_name(uint32_t type)
     return type < HT_LENGTH(names) && names[type] ? names[type] : "an unknown kind of";
 }
 
-static bool open_recording(struct ht_capture *capture,
-                           const struct ht_decode_arch *const *architectures, struct ht_error *err)
+static bool claim_recording(struct ht_capture *capture, struct ht_error *err)
 {
-    const char *path = capture->input.path;
-
-    capture->recording =
-        ht_recording_open(path, capture->history, capture->images, capture->notices, err);
-    if (!capture->recording)
-        return false;
-
     const struct ht_recording_facts *facts = capture->facts =
         ht_recording_facts(capture->recording);
-    capture->arch = claimant(architectures, capture);
+    const char *path = capture->input.path;
+
+    capture->arch = claimant(capture);
     if (capture->arch || !arrlenu(facts->rings))
         return true;
     if (facts->auxtrace_type)
@@ -49,6 +44,18 @@ static bool open_recording(struct ht_capture *capture,
     if (facts->samples)
         ht_warn(capture->notices, "%s", err->message);
     return facts->samples;
+}
+
+static bool open_recording(struct ht_capture *capture, struct ht_error *err)
+{
+    capture->recording = (capture->input.live ? ht_recording_open_live : ht_recording_open)(
+        capture->input.path, capture->history, capture->images, capture->notices, err);
+    return capture->recording && claim_recording(capture, err);
+}
+
+static bool open_trace(struct ht_capture *capture, struct ht_error *err)
+{
+    return !capture->arch || (capture->trace = capture->arch->open(capture, err));
 }
 
 static bool map_dump(struct ht_capture *capture, struct ht_error *err)
@@ -73,16 +80,23 @@ struct ht_capture *ht_capture_open(const struct ht_input *input,
     capture->images = ht_images_new(&capture->input.search, notices);
     capture->history = ht_history_new();
     capture->given_space = ht_history_add_bare_space(capture->history);
-    capture->arch = claimant(architectures, capture);
+    capture->architectures = architectures;
+    capture->arch = claimant(capture);
 
-    if (input->raw ? !map_dump(capture, err)
-                   : !capture->arch && !open_recording(capture, architectures, err))
-        return NULL;
-    if (!ht_place_given_images(capture, err))
-        return NULL;
-    if (capture->arch && !(capture->trace = capture->arch->open(capture, err)))
-        return NULL;
-    return HT_STEAL(capture);
+    /* Given code goes first, so that a recording's mappings are cut around it. */
+    const bool opened =
+        ht_place_given_images(capture, err) &&
+        (input->raw ? map_dump(capture, err) : capture->arch || open_recording(capture, err)) &&
+        open_trace(capture, err);
+    return opened ? HT_STEAL(capture) : NULL;
+}
+
+bool ht_capture_advance(struct ht_capture *capture, unsigned milliseconds, struct ht_error *err)
+{
+    if (capture->trace)
+        capture->arch->close(HT_STEAL(capture->trace));
+    return ht_recording_take(capture->recording, milliseconds, err) &&
+           claim_recording(capture, err) && open_trace(capture, err);
 }
 
 void ht_capture_close(struct ht_capture *capture)

@@ -7,6 +7,7 @@
 
 struct ht_capture {
     struct ht_input input;
+    const struct ht_decode_arch *const *architectures;
     struct ht_notices *notices;
     struct ht_images *images;
     struct ht_history *history;
@@ -26,5 +27,8 @@ struct ht_capture {
 struct ht_capture *ht_capture_open(const struct ht_input *input,
                                    const struct ht_decode_arch *const *architectures,
                                    struct ht_notices *notices, struct ht_error *err);
+/* For live input: replaces its trace and samples with those that arrive within that time. Nothing
+ * may be decoding meanwhile. Call it until facts->ended. */
+bool ht_capture_advance(struct ht_capture *capture, unsigned milliseconds, struct ht_error *err);
 void ht_capture_close(struct ht_capture *capture);
 HT_DEFINE_AUTO(struct ht_capture, ht_capture_close)

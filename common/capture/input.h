@@ -1,6 +1,7 @@
 /* What the user asked to open. The strings are borrowed for the life of the capture. */
 #pragma once
 
+#include "common/base/containers.h"
 #include "common/symbols/image.h"
 
 enum ht_framing {
@@ -11,6 +12,7 @@ enum ht_framing {
 
 struct ht_input {
     const char *path;
+    bool live; /* a recording that is still being written; see ht_capture_advance */
     struct ht_code_search search;
     const char *raw; /* the protocol of a bare dump, or NULL */
     enum ht_framing framing;
@@ -21,3 +23,12 @@ struct ht_input {
     const char **images;
     const char **image_lists;
 };
+
+/* Frees the vectors. */
+static inline void ht_input_release(struct ht_input *input)
+{
+    arrfree(input->search.binaries);
+    arrfree(input->registers);
+    arrfree(input->images);
+    arrfree(input->image_lists);
+}

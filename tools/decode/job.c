@@ -1,29 +1,15 @@
 #include <unistd.h>
 
 #include "common/base/text.h"
+#include "tools/architectures/architectures.h"
 #include "tools/console/console.h"
 #include "tools/decode/losses.h"
 #include "tools/decode/progress.h"
 #include "tools/decode/view.h"
 
-#if __has_include("arm64/decode/arch.h")
-#include "arm64/decode/arch.h"
-#define ARM &ht_arm64_decode,
-#else
-#define ARM
-#endif
-#if __has_include("x86_64/decode/arch.h")
-#include "x86_64/decode/arch.h"
-#define X86 &ht_x86_64_decode,
-#else
-#define X86
-#endif
-
-static const struct ht_decode_arch *const architectures[] = {ARM X86 NULL};
-
 const struct ht_decode_arch *job_architecture(uint16_t elf_machine)
 {
-    const struct ht_decode_arch *const *arch = architectures;
+    const struct ht_decode_arch *const *arch = known_architectures;
 
     while (*arch && (*arch)->elf_machine != elf_machine)
         arch++;
@@ -35,11 +21,17 @@ struct ht_capture *job_open(struct job *job, const char *path, struct ht_error *
     struct ht_input input = job->input;
 
     input.path = path;
-    struct ht_capture *capture = ht_capture_open(&input, architectures, job->notices, err);
+    input.search.abis = known_abis;
+    struct ht_capture *capture = ht_capture_open(&input, known_architectures, job->notices, err);
     if (capture && capture->facts && capture->facts->emulated)
         console_say(
             "%s is emulated: the path is the program's own, but its times and cycles are not",
             path);
+    if (capture && capture->facts && capture->facts->drains_per_second)
+        console_say(
+            "%s is statistical: it holds what a small sink had, %u times a second, so counts are "
+            "shares and not totals",
+            path, capture->facts->drains_per_second);
     return capture;
 }
 
@@ -55,7 +47,7 @@ bool job_decode(struct job *job, struct ht_capture *capture, const struct ht_con
     HT_AUTO_TOTALS struct ht_totals own = {0};
 
     /* A bar would be torn by output that streams to the same terminal. */
-    if (isatty(STDERR_FILENO) && !(consumer->flow && isatty(STDOUT_FILENO)))
+    if (isatty(STDERR_FILENO) && !((consumer->flow || job->input.live) && isatty(STDOUT_FILENO)))
         options.progress = progress_show;
     progress_start();
     const bool ran = ht_run(capture, &options, consumer, &own, err);

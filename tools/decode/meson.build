@@ -3,7 +3,7 @@ view_deps = [dependency('json-c')]
 subdir('views')
 
 programs += {'decode': {
-  'sources': [console_sources, view_sources, files(
+  'sources': [architecture_sources, console_sources, view_sources, files(
     'job.c',
     'losses.c',
     'main.c',
@@ -11,5 +11,4 @@ programs += {'decode': {
     'progress.c',
   )],
   'dependencies': [decoding, view_deps],
-  'link_args': '-Wl,--unresolved-symbols=ignore-all',
 }}

@@ -5,7 +5,6 @@
 #include "common/base/text.h"
 
 enum {
-    MOST_JOBS = 256,
     MOST_DEFAULT_JOBS = 16
 };
 
@@ -123,8 +122,8 @@ static error_t parse_run_option(int key, const char *text, struct argp_state *st
             argp_error(state, "--engine takes auto, reference or verify; not \"%s\"", text);
         return 0;
     case KEY_JOBS:
-        if (!ht_parse_number(text, &jobs) || !jobs || jobs > MOST_JOBS)
-            argp_error(state, "--jobs takes a number from 1 to %d; not \"%s\"", MOST_JOBS, text);
+        if (!ht_parse_number(text, &jobs) || !jobs || jobs > HT_MOST_JOBS)
+            argp_error(state, "--jobs takes a number from 1 to %d; not \"%s\"", HT_MOST_JOBS, text);
         run->jobs = (unsigned)jobs;
         return 0;
     case ARGP_KEY_INIT:
@@ -215,10 +214,7 @@ const struct argp job_argp = {.options = options, .parser = parse};
 void job_release_options(struct job *job)
 {
     arrfree(job->paths);
-    arrfree(job->input.search.binaries);
-    arrfree(job->input.registers);
-    arrfree(job->input.images);
-    arrfree(job->input.image_lists);
+    ht_input_release(&job->input);
     arrfree(job->run.selection.tids);
     arrfree(job->run.selection.cpus);
 }

@@ -2,13 +2,13 @@ view_sources += files(
   'flow/flow.c',
   'flow/listing.c',
   'flow/tail.c',
+  'hottest.c',
   'packets.c',
   'summary.c',
+  'top.c',
 )
 subdir('calls')
 subdir('export')
+subdir('recording')
 subdir('report')
 subdir('script')
-if import('fs').exists('recording/meson.build')
-  subdir('recording')
-endif

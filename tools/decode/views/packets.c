@@ -1,7 +1,6 @@
 /* The protocol's packets, or the records of a perf.data. */
 #include "tools/decode/view.h"
-
-bool records_print(struct ht_capture *, FILE *, struct ht_error *) __attribute__((weak));
+#include "tools/decode/views/recording/records.h"
 
 struct options {
     bool records;

@@ -6,6 +6,7 @@
 #include "common/flow/function_counts.h"
 #include "tools/decode/losses.h"
 #include "tools/decode/view.h"
+#include "tools/decode/views/hottest.h"
 
 enum {
     HOTTEST = 10,
@@ -24,24 +25,36 @@ static bool count_sample(void *context, const struct ht_sample *sample,
                          HT_UNUSED struct ht_error *err)
 {
     struct summary *summary = context;
-    const struct ht_history *history = summary->capture->history;
-    uint64_t until;
-    const struct ht_region *region = ht_history_region(
-        history, ht_history_space(history, sample->thread.pid, sample->time, &until), sample->ip);
 
-    ht_function_counts_add(&summary->by_samples, region ? region->image : NULL,
-                           region ? sample->ip - region->start + region->offset : 0, 1);
+    ht_function_counts_add_sample(&summary->by_samples, summary->capture->history, sample);
     return true;
 }
 
-static const char *function_name(const struct ht_function_count *function)
+static void print_fact(const char *label, const char *text)
 {
-    return function->symbol ? function->symbol->name : "[no symbol]";
+    if (text && *text)
+        printf("  %-13s %s\n", label, text);
 }
 
-static const char *image_name(const struct ht_image *image)
+static void print_recording(const struct ht_recording_facts *facts)
 {
-    return image ? ht_image_name(image) : "[unmapped]";
+    size_t left_out = 0;
+
+    print_fact("recorder", facts->recorder);
+    print_fact("host", facts->hostname);
+    print_fact("kernel", facts->os_release);
+    print_fact("processor", facts->cpu_description ?: facts->arch);
+    for (size_t i = 0; i < arrlenu(facts->events); i++)
+        print_fact(i ? "" : "events", facts->events[i].name);
+    for (size_t i = 0; i < arrlenu(facts->embedded); i++)
+        left_out += facts->embedded[i].left_out != NULL;
+    if (facts->embedded)
+        printf("  embedded      %zu files; %zu left out\n", arrlenu(facts->embedded) - left_out,
+               left_out);
+    if (facts->time_source == HT_TIME_SOURCE_PAIRS)
+        printf(
+            "  counter       paired with the clock, to within %s\n",
+            ht_duration(ht_time_pairs_error(facts->time_pairs, arrlenu(facts->time_pairs))).text);
 }
 
 static void print_recorded(const struct ht_capture *capture)
@@ -52,11 +65,12 @@ static void print_recorded(const struct ht_capture *capture)
     printf("Recorded\n  input         %s%s%s\n", path,
            facts && facts->emulated ? " (emulated)" : "",
            facts && facts->cut_short ? " (cut short)" : "");
-    for (size_t i = 0; facts && i < arrlenu(facts->events); i++)
-        printf("  %-13s %s\n", i ? "" : "events", facts->events[i].name);
+    if (facts)
+        print_recording(facts);
     if (capture->trace)
-        printf("  trace         %s of %s\n", ht_size(capture->trace->bytes).text,
-               capture->trace->protocol);
+        printf("  trace         %s of %s, %s timestamps%s\n", ht_size(capture->trace->bytes).text,
+               capture->trace->protocol, capture->trace->timed ? "with" : "without",
+               facts && facts->drains_per_second ? " (statistical)" : "");
 }
 
 static void print_count(const char *label, uint64_t count)
@@ -98,13 +112,7 @@ static void print_text(const struct summary *summary)
     }
     if (summary->functions)
         printf("\nHottest functions, by %s\n", totals->instructions ? "instructions" : "samples");
-    for (size_t i = 0; i < HT_MIN(arrlenu(summary->functions), HOTTEST); i++) {
-        const struct ht_function_count *function = &summary->functions[i];
-        printf("  %5.1f%% %15s  %-28s %s\n",
-               100.0 * (double)function->count / (double)(totals->instructions ?: totals->samples),
-               ht_count(function->count).text, function_name(function),
-               image_name(function->image));
-    }
+    hottest_print(summary->functions, HOTTEST);
 }
 
 static json_object *add(json_object *object, const char *key, json_object *value)
@@ -179,6 +187,9 @@ static void print_json(const struct summary *summary)
     add_count(root, "lost_samples", facts.lost_samples);
     add_count(root, "lost_records", facts.lost_records);
     add(root, "emulated", json_object_new_boolean(facts.emulated));
+    add(root, "statistical", json_object_new_boolean(facts.drains_per_second != 0));
+    add(root, "timed", json_object_new_boolean(capture->trace && capture->trace->timed));
+    add(root, "damaged", json_object_new_boolean(facts.damaged));
     add(root, "cut_short", json_object_new_boolean(facts.cut_short));
 
     json_object *engines = add(root, "engines", json_object_new_object());
@@ -213,9 +224,11 @@ static bool show(struct job *job, HT_UNUSED void *options, struct ht_error *err)
 
     ht_function_counts_add_blocks(&by_instructions, capture->arch, &summary.totals);
     HT_AUTO_ARRAY struct ht_function_count *sampled =
-        ht_function_counts_finish(&summary.by_samples);
-    HT_AUTO_ARRAY struct ht_function_count *traced = ht_function_counts_finish(&by_instructions);
+        ht_function_counts_sorted(&summary.by_samples);
+    HT_AUTO_ARRAY struct ht_function_count *traced = ht_function_counts_sorted(&by_instructions);
     summary.functions = traced ?: sampled;
+    hmfree(summary.by_samples.table);
+    hmfree(by_instructions.table);
 
     const bool decoded = ran && job_judge(job, capture, &summary.totals, job->json, err);
     if (ran && job->json)

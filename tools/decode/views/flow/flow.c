@@ -75,7 +75,8 @@ static bool take_flow(void *context, struct ht_flow *flow, HT_UNUSED struct ht_e
     struct flow_view *view = context;
     const bool kept = view->options->last || view->options->before_samples;
     struct tail *tail = kept ? tail_of(view, flow->thread.tid) : NULL;
-    struct moment moment = {flow->thread, flow->cpu, flow->stream, flow->time, flow->quality};
+    struct moment moment = {flow->thread,        flow->cpu,  flow->stream,
+                            flow->sideband_time, flow->time, flow->quality};
 
     for (struct ht_run run; ht_flow_next(flow, &run);) {
         for (size_t i = 0; i < run.count; i++) {

@@ -69,8 +69,7 @@ static void print_heading(struct listing *listing, const struct moment *moment)
     if (moment->thread.tid != HT_UNKNOWN_ID)
         printf(
             ", thread %d (%s)", moment->thread.tid,
-            ht_history_comm(listing->capture->history, moment->thread.tid,
-                            moment->quality >= HT_TIME_INTERPOLATED ? moment->time : UINT64_MAX));
+            ht_history_comm(listing->capture->history, moment->thread.tid, moment->sideband_time));
     printf(", time %s%s\n", moment->quality == HT_TIME_TICKS ? "in " : "",
            ht_time_quality_name(moment->quality));
 }

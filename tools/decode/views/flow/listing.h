@@ -8,6 +8,7 @@ struct moment {
     struct ht_thread thread;
     int32_t cpu;
     uint32_t stream;
+    uint64_t sideband_time;
     uint64_t time;
     enum ht_time_quality quality;
 };
