@@ -28,3 +28,7 @@ support = static_library('support', support_sources, dependencies: testing)
 foreach unit : units
   executable(unit.underscorify(), unit + '.c', link_with: support, dependencies: testing)
 endforeach
+
+# This one sees only what the shared library exports.
+executable('tools_library_api_test', 'tools/library/api_test.c', link_with: libhwtrace,
+           include_directories: [includes, '../include'], dependencies: dependency('cmocka'))

@@ -1,7 +1,9 @@
 console_sources = files('console/console.c')
+architecture_sources = files('architectures/architectures.c')
 
 subdir('cs-record')
 subdir('x86-record')
 if with_decoder
   subdir('decode')
+  subdir('library')
 endif
