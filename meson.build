@@ -59,9 +59,11 @@ endif
 # The programs are declared here so that they land directly in the build folder.
 programs = {}
 subdir('tools')
+executables = {}
 foreach name, parts : programs
-  executable(name, kwargs: parts, install: true)
+  executables += {name: executable(name, kwargs: parts, install: true)}
 endforeach
+subdir('tools/package')
 
 if get_option('tests') and with_decoder
   subdir('tests')
