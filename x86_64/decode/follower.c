@@ -26,7 +26,8 @@ static void report_time(struct ht_pt_follower *follower)
         ht_pt_report_time(&follower->keeper, clock);
 }
 
-static void report(struct ht_pt_follower *follower, struct ht_event event)
+static inline __attribute__((always_inline)) void report(struct ht_pt_follower *follower,
+                                                         struct ht_event event)
 {
     report_time(follower);
     ht_walker_event(follower->walker, event);
@@ -258,10 +259,11 @@ static void take_target(struct ht_pt_follower *follower, const struct ht_pt_item
     }
 }
 
-static void begin(struct ht_pt_follower *follower, uint64_t address)
+void ht_pt_follower_begin(struct ht_pt_follower *follower, uint64_t address)
 {
     report_time(follower);
-    ht_pt_await_thread(&follower->keeper, &follower->reader.clock);
+    if (follower->segment->base.follows_switches)
+        ht_pt_await_thread(&follower->keeper, &follower->reader.clock);
     ht_walker_event(follower->walker,
                     (struct ht_event){.kind = HT_EVENT_BEGIN, .address = address});
     go_to(follower, address);
@@ -273,7 +275,7 @@ static void take_enable(struct ht_pt_follower *follower, const struct ht_pt_item
     if (follower->state == HT_PT_ON)
         lose(follower, HT_GAP_BAD_PACKET, 0, 0);
     follower->state = HT_PT_OFF;
-    begin(follower, item->to);
+    ht_pt_follower_begin(follower, item->to);
 }
 
 static void take_disable(struct ht_pt_follower *follower, const struct ht_pt_item *item)
@@ -366,7 +368,7 @@ static void take_sync(struct ht_pt_follower *follower, const struct ht_pt_item *
     if (!item->has_from)
         follower->state = HT_PT_OFF;
     else if (follower->state == HT_PT_OFF && !repeated)
-        begin(follower, item->from);
+        ht_pt_follower_begin(follower, item->from);
     else if (follower->state != HT_PT_ON)
         go_to(follower, item->from);
 }

@@ -57,3 +57,5 @@ void ht_pt_follower_release(struct ht_pt_follower *follower);
 void ht_pt_follower_start(struct ht_pt_follower *follower, const struct ht_segment *segment);
 /* Takes one item, or one TNT bit. False at the end of the segment. */
 bool ht_pt_follow(struct ht_pt_follower *follower);
+/* Tracing was off, and goes on at `address`. */
+void ht_pt_follower_begin(struct ht_pt_follower *follower, uint64_t address);

@@ -116,6 +116,10 @@ static struct ht_pt_packet parse_padding(struct ht_pt_parser *parser)
     const size_t most = HT_MIN((size_t)(parser->end - parser->at), UINT32_MAX);
     uint32_t size = 1;
 
+    while (most - size >= 8 && !ht_load64(parser->at + size))
+        size += 8;
+    if (most - size >= 8)
+        size += (uint32_t)__builtin_ctzll(ht_load64(parser->at + size)) / 8;
     while (size < most && !parser->at[size])
         size++;
     parser->at += size;

@@ -8,8 +8,8 @@ static bool ends_in_ptwrite(struct ht_walker *walker, const struct ht_block *blo
     return ht_x86_is_ptwrite(ht_walker_code(walker, ht_block_last(block)), block->isa);
 }
 
-static bool made_disable(struct ht_walker *walker, const struct ht_pt_filter *filters,
-                         const struct ht_block *block, const struct ht_pt_item *item)
+bool ht_pt_made_disable(struct ht_walker *walker, const struct ht_pt_filter *filters,
+                        const struct ht_block *block, const struct ht_pt_item *item)
 {
     const bool direct = block->branch > HT_BRANCH_WAYPOINT;
 
@@ -35,7 +35,7 @@ static bool made(struct ht_walker *walker, const struct ht_pt_filter *filters,
     case HT_PT_ITEM_TARGET:
         return block->indirect;
     case HT_PT_ITEM_DISABLE:
-        return made_disable(walker, filters, block, item);
+        return ht_pt_made_disable(walker, filters, block, item);
     case HT_PT_ITEM_PTWRITE:
         return block->branch == HT_BRANCH_WAYPOINT &&
                (item->has_from ? item->from == ht_block_last(block)

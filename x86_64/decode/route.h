@@ -23,6 +23,10 @@ enum ht_pt_arrival ht_pt_find_route(struct ht_pt_route *route, struct ht_walker 
                                     const struct ht_pt_filter *filters, uint64_t ip, ht_isa isa,
                                     const struct ht_pt_item *item);
 
+/* Whether the last instruction of `block` is the one that the TIP.PGD in `item` is for. */
+bool ht_pt_made_disable(struct ht_walker *walker, const struct ht_pt_filter *filters,
+                        const struct ht_block *block, const struct ht_pt_item *item);
+
 /* Whether the item happens between two instructions, at its `from`. */
 static inline bool ht_pt_lies_between(const struct ht_pt_item *item)
 {

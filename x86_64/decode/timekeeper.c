@@ -66,7 +66,7 @@ void ht_pt_await_thread(struct ht_pt_timekeeper *keeper, const struct ht_pt_cloc
 {
     const struct ht_segment *segment = keeper->segment;
 
-    if (!segment->follows_switches || !clock->now)
+    if (!clock->now)
         return;
     const uint64_t time = time_now(keeper, clock);
     if (time < keeper->known_until)

@@ -102,26 +102,108 @@ HOT bool take_pending_bits(struct sprint *sprint)
     return sprint->step;
 }
 
-HOT bool take_tip(struct sprint *sprint, const uint8_t *at)
+/* The size of the payload of the IP packet at `at`; 0 where it has no address. */
+HOT unsigned ip_size(const uint8_t *at)
 {
-    struct ht_pt_follower *follower = sprint->follower;
-    struct ht_pt_return_stack *stack = &follower->returns;
-    const struct ht_pt_leg *leg = find_leg(sprint, HT_PT_LEG_TO_TIP);
+    return ht_pt_ip_size(at[0] >> HT_PT_IP_BYTES_SHIFT);
+}
 
-    if (HT_UNLIKELY(!leg))
-        return false;
-    const uint64_t ip =
-        ht_pt_expand_ip(follower->reader.last_ip, at[0] >> HT_PT_IP_BYTES_SHIFT, ht_load64(at + 1));
+HOT uint64_t ip_of(const struct sprint *sprint, const uint8_t *at)
+{
+    return ht_pt_expand_ip(sprint->follower->reader.last_ip, at[0] >> HT_PT_IP_BYTES_SHIFT,
+                           ht_load64(at + 1));
+}
+
+HOT void run_leg_to_tip(struct sprint *sprint, const struct ht_pt_leg *leg)
+{
+    struct ht_pt_return_stack *stack = &sprint->follower->returns;
     const uint32_t popped = leg->returns & (stack->depth > 0);
+
     stack->top -= popped;
     stack->depth -= popped;
     run_leg(sprint, leg);
-    follower->ip = follower->reader.last_ip = ip;
+}
+
+HOT bool take_tip(struct sprint *sprint, const uint8_t *at)
+{
+    const struct ht_pt_leg *leg = find_leg(sprint, HT_PT_LEG_TO_TIP);
+    const uint64_t ip = ip_of(sprint, at);
+
+    if (HT_UNLIKELY(!leg))
+        return false;
+    run_leg_to_tip(sprint, leg);
+    sprint->follower->ip = sprint->follower->reader.last_ip = ip;
     sprint->step = ht_walker_enter(sprint->walker, ip, HT_X86_64);
     return true;
 }
 
-/* Takes TNT, TIP, PAD, MTC and short CYC packets, and returns where it met anything else. */
+/* Where it is an indirect branch that ends tracing, such as a system call. */
+HOT bool take_pgd(struct sprint *sprint, const uint8_t *at)
+{
+    struct ht_pt_follower *follower = sprint->follower;
+    struct ht_walker *walker = sprint->walker;
+    const struct ht_pt_leg *leg = find_leg(sprint, HT_PT_LEG_TO_TIP);
+    const struct ht_pt_item item = {.has_to = ip_size(at), .to = ip_of(sprint, at)};
+
+    if (!leg || (!item.has_to && at[0] != HT_PT_HEADER_TIP_PGD))
+        return false;
+    for (unsigned i = 0; i + 1 < leg->count; i++)
+        if (ht_pt_made_disable(walker, follower->trace->settings.filters,
+                               ht_block_of(walker->blocks, leg->steps[i]), &item))
+            return false;
+    run_leg_to_tip(sprint, leg);
+    /* The return from untraced code will not be seen. */
+    if (leg->call_count && leg->calls[leg->call_count - 1] / 2 == leg->steps[leg->count - 1] / 2)
+        ht_pt_pop_call(&follower->returns);
+    walker->out = sprint->out;
+    ht_walker_event(walker,
+                    (struct ht_event){.kind = HT_EVENT_END, .address = item.has_to ? item.to : 0});
+    sprint->out = walker->out;
+    sprint->step = 0;
+    follower->reader.last_ip = item.to;
+    follower->state = HT_PT_OFF;
+    return true;
+}
+
+/* Padding, an MTC or a short CYC: returns its size, or 0 for any other packet. */
+HOT size_t take_aside(struct ht_pt_clock *clock, const uint8_t *at, const bool keeps_time)
+{
+    const unsigned header = at[0];
+
+    if (!header)
+        return (size_t)__builtin_ctzll(ht_load64(at) | UINT64_C(1) << 63) / 8;
+    if (header == HT_PT_HEADER_MTC) {
+        if (keeps_time)
+            ht_pt_clock_take_mtc(clock, at[1]);
+        return 2;
+    }
+    const unsigned longer = header >> 2 & 1;
+    if ((header & HT_PT_HEADER_CYC) != HT_PT_HEADER_CYC || longer & at[1])
+        return 0;
+    if (keeps_time)
+        ht_pt_clock_take_cyc(clock, header >> 3 | (at[1] >> 1 << 5) * longer);
+    return 1 + longer;
+}
+
+/* While tracing is off, up to and including the TIP.PGE. */
+HOT const uint8_t *take_pause(struct sprint *sprint, const uint8_t *at, const uint8_t *end,
+                              const bool keeps_time)
+{
+    struct ht_pt_follower *follower = sprint->follower;
+
+    for (size_t size; at < end && (size = take_aside(&follower->reader.clock, at, keeps_time));)
+        at += size;
+    if (at >= end || (at[0] & HT_PT_HEADER_IP_MASK) != HT_PT_HEADER_TIP_PGE || !ip_size(at))
+        return at;
+    follower->reader.last_ip = ip_of(sprint, at);
+    ht_pt_follower_begin(follower, follower->reader.last_ip);
+    sprint->out = sprint->walker->out;
+    if (follower->state == HT_PT_ON)
+        sprint->step = ht_walker_enter(sprint->walker, follower->ip, HT_X86_64);
+    return at + 1 + ip_size(at);
+}
+
+/* Takes the common packets that start before `end`, and returns where it stopped. */
 HOT const uint8_t *take_packets(struct sprint *sprint, const uint8_t *at, const uint8_t *end,
                                 const bool keeps_time)
 {
@@ -138,28 +220,17 @@ HOT const uint8_t *take_packets(struct sprint *sprint, const uint8_t *at, const 
                 break;
             }
         } else if ((header & HT_PT_HEADER_IP_MASK) == HT_PT_HEADER_TIP) {
-            const unsigned size = ht_pt_ip_size(header >> HT_PT_IP_BYTES_SHIFT);
-            if (HT_UNLIKELY(!size || !take_tip(sprint, at)))
+            if (HT_UNLIKELY(!ip_size(at) || !take_tip(sprint, at)))
                 break;
-            at += 1 + size;
-        } else if (!header) {
-            at += __builtin_ctzll(ht_load64(at) | UINT64_C(1) << 63) / 8;
+            at += 1 + ip_size(at);
+        } else if ((header & HT_PT_HEADER_IP_MASK) == HT_PT_HEADER_TIP_PGD) {
+            if (!take_pgd(sprint, at))
+                break;
+            at = take_pause(sprint, at + 1 + ip_size(at), end, keeps_time);
         } else {
-            if (header == HT_PT_HEADER_MTC) {
-                if (keeps_time)
-                    ht_pt_clock_take_mtc(clock, at[1]);
-                at += 2;
-            } else if ((header & HT_PT_HEADER_CYC) == HT_PT_HEADER_CYC) {
-                const unsigned longer = header >> 2 & 1;
-                if (HT_UNLIKELY(longer & at[1]))
-                    break;
-                if (keeps_time)
-                    ht_pt_clock_take_cyc(clock, header >> 3 | (at[1] >> 1 << 5) * longer);
-                at += 1 + longer;
-            } else {
-                break;
-            }
-            if (keeps_time && ht_pt_time_is_due(&follower->keeper, clock))
+            const size_t size = take_aside(clock, at, keeps_time);
+            at += size;
+            if (!size || (keeps_time && ht_pt_time_is_due(&follower->keeper, clock)))
                 break;
         }
     }
