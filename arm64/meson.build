@@ -1,3 +1,5 @@
+core_sources += files('frames.c', 'packet.c', 'sync.c', 'tracer.c')
+
 subdir('record')
 subdir('record/board')
 subdir('emulate')

@@ -1,0 +1,9 @@
+/* The branches of A32 and T32 (Arm ARM, "A32 and T32 instruction set encoding"). */
+#pragma once
+
+#include "common/flow/block.h"
+
+/* Both are false where `code` is too short. A T32 branch in an IT block is conditional without
+ * saying so. */
+bool ht_a32_instruction(struct ht_bytes code, uint32_t address, struct ht_instruction *instruction);
+bool ht_t32_instruction(struct ht_bytes code, uint32_t address, struct ht_instruction *instruction);

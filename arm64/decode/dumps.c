@@ -1,0 +1,101 @@
+#include "arm64/decode/dumps.h"
+
+#include <strings.h>
+
+#include "common/base/containers.h"
+
+/* A dump of unknown length, whose file is gone, is blamed for gaps this far past its address. */
+enum {
+    LOST_DUMP_BYTES = 16 << 20
+};
+
+enum field {
+    FILE_NAME,
+    ADDRESS,
+    OFFSET,
+    LENGTH,
+    FIELDS,
+};
+
+static bool add_dump(struct ht_capture *capture, const struct ht_ini *core,
+                     const struct ht_ini_entry *first, const struct ht_ini_entry *const *fields,
+                     struct ht_region **regions, struct ht_error *err)
+{
+    uint64_t values[FIELDS] = {0};
+
+    if (!fields[FILE_NAME] || !fields[ADDRESS])
+        return ht_fail(err, "%s:%u: section [%s] needs a file= and an address=", core->path,
+                       first->line, first->section);
+    for (enum field field = ADDRESS; field < FIELDS; field++)
+        if (fields[field] && !ht_ini_number(core, fields[field], &values[field], err))
+            return false;
+
+    HT_AUTO_FREE char *path = ht_ini_beside(core, fields[FILE_NAME]->value);
+    struct ht_image *image = ht_images_file(capture->images, path);
+    uint64_t size = ht_image_code(image, values[OFFSET]).size;
+    if (!size && ht_image_problem(image)) {
+        ht_warn(capture->notices, "a memory dump has no code: %s", ht_image_problem(image));
+        size = LOST_DUMP_BYTES;
+    }
+    size = HT_MIN(values[LENGTH] ?: size, UINT64_MAX - values[ADDRESS]);
+    const struct ht_region region = {values[ADDRESS], values[ADDRESS] + size, values[OFFSET],
+                                     .image = image};
+    if (size)
+        arrput(*regions, region);
+    return true;
+}
+
+static enum field field_named(const char *name)
+{
+    static const char *const names[FIELDS] = {"file", "address", "offset", "length"};
+    enum field field = 0;
+
+    while (field < FIELDS && !ht_ini_is(name, names[field]))
+        field++;
+    return field;
+}
+
+bool ht_read_dumps(struct ht_capture *capture, const struct ht_ini *core,
+                   struct ht_region **regions, struct ht_error *err)
+{
+    const size_t count = arrlenu(core->entries);
+
+    for (size_t i = 0; i < count;) {
+        const struct ht_ini_entry *first = &core->entries[i];
+        const struct ht_ini_entry *fields[FIELDS + 1] = {0};
+        /* Sections may share a name, so a repeated field starts the next dump too. */
+        for (; i < count && !strcmp(core->entries[i].section, first->section); i++) {
+            const enum field field = field_named(core->entries[i].name);
+            if (field != FIELDS && fields[field])
+                break;
+            fields[field] = &core->entries[i];
+        }
+        if (!strncasecmp(first->section, "dump", 4) &&
+            !add_dump(capture, core, first, fields, regions, err))
+            return false;
+    }
+    return true;
+}
+
+bool ht_same_dumps(const struct ht_region *a, const struct ht_region *b)
+{
+    if (arrlenu(a) != arrlenu(b))
+        return false;
+    for (size_t i = 0; i < arrlenu(a); i++)
+        if (a[i].start != b[i].start || a[i].end != b[i].end || a[i].offset != b[i].offset ||
+            a[i].image != b[i].image)
+            return false;
+    return true;
+}
+
+struct ht_space ht_place_dumps(struct ht_capture *capture, const struct ht_region *regions)
+{
+    const struct ht_space space = ht_history_add_bare_space(capture->history);
+
+    /* Those without code go underneath, since their length may be a guess. */
+    for (int with_code = 0; with_code < 2; with_code++)
+        for (size_t i = arrlenu(regions); i--;)
+            if (with_code == !ht_image_problem(regions[i].image))
+                ht_history_place(capture->history, space, regions[i]);
+    return space;
+}

@@ -1,0 +1,37 @@
+/* The OpenCSD library, which is loaded when first needed. */
+#pragma once
+
+#include <opencsd/c_api/opencsd_c_api.h>
+
+#include "arm64/packet.h"
+
+/* What a decoder calls, each with `context`. Without `element` it only parses packets. */
+struct ht_opencsd_calls {
+    const void *context;
+    FnDefPktDataMon packet; /* before the decoder sees it */
+    FnTraceElemIn element;
+    Fn_MemAcc_CB fetch;
+};
+
+/* All the rest needs this to have succeeded. */
+bool ht_opencsd_load(struct ht_error *err);
+/* As 0xMMmmpp. */
+uint32_t ht_opencsd_version(void);
+const char *ht_opencsd_version_text(void);
+
+/* A decoder of one unframed stream, or NULL where OpenCSD refuses the tracer's registers. */
+dcd_tree_handle_t ht_opencsd_new(const struct ht_tracer *tracer,
+                                 const struct ht_opencsd_calls *calls);
+void ht_opencsd_free(dcd_tree_handle_t decoder);
+
+/* Resets the decoder and feeds it `bytes` from `from` on, until the end or until `*stop` is set.
+ * Packet indexes are offsets in `bytes`. Returns false at a fatal error, unless `persists`. */
+bool ht_opencsd_feed(dcd_tree_handle_t decoder, struct ht_bytes bytes, size_t from,
+                     const bool *stop, bool persists);
+
+void ht_opencsd_packet_text(const struct ht_tracer *tracer, const void *packet, char *text,
+                            size_t size);
+
+/* An ETMv4 or ETE packet in our terms. Unlike ours, an exception comes without its address. */
+struct ht_packet ht_opencsd_translate(const ocsd_etmv4_i_pkt *packet, struct ht_bytes bytes,
+                                      size_t start);

@@ -1,0 +1,337 @@
+#include "arm64/decode/path.h"
+
+#include "arm64/sync.h"
+
+static const struct ht_block *block_of(const struct ht_path *path, ht_step step)
+{
+    return ht_block_of(path->walker->blocks, step);
+}
+
+/* These wait until something happens at `pc`, by when the thread and the time are known. */
+static void announce(struct ht_path *path)
+{
+    if (path->at_sync) {
+        ht_walker_event(path->walker,
+                        (struct ht_event){.kind = HT_EVENT_SYNC,
+                                          .address = path->pc,
+                                          .value = path->segment->offset + path->sync_at});
+        path->sync_at = SIZE_MAX;
+    }
+    if (!path->on)
+        ht_walker_event(path->walker,
+                        (struct ht_event){.kind = HT_EVENT_BEGIN, .address = path->pc});
+    path->at_sync = false;
+    path->on = true;
+}
+
+void ht_path_event(struct ht_path *path, struct ht_event event)
+{
+    if (path->state == HT_PATH_KNOWN)
+        announce(path);
+    ht_walker_event(path->walker, event);
+}
+
+static void forget(struct ht_path *path)
+{
+    path->state = HT_PATH_LOST;
+    path->depth = 0;
+    path->stale_returns = false;
+}
+
+void ht_path_lose(struct ht_path *path, enum ht_gap cause, uint64_t address)
+{
+    forget(path);
+    path->loss = cause;
+    path->loss_address = address;
+    ht_walker_gap(path->walker, cause, address);
+}
+
+void ht_path_miss(struct ht_path *path, uint64_t address)
+{
+    announce(path);
+    ht_path_lose(path, HT_GAP_MISSING_CODE, address);
+}
+
+static void skip(struct ht_path *path, enum ht_gap cause, uint64_t bytes)
+{
+    ht_walker_event(path->walker,
+                    (struct ht_event){.kind = HT_EVENT_GAP, .gap = cause, .value = bytes});
+}
+
+void ht_path_overflow(struct ht_path *path, uint64_t skipped_bytes)
+{
+    forget(path);
+    path->on = false;
+    skip(path, HT_GAP_OVERFLOW, skipped_bytes);
+}
+
+void ht_path_pause(struct ht_path *path)
+{
+    /* OpenCSD does not tell of a committed address that no instruction follows. */
+    const bool known = path->state == HT_PATH_KNOWN && !ht_tracer_speculates(path->segment->tracer);
+
+    if (path->on)
+        ht_walker_event(path->walker,
+                        (struct ht_event){.kind = HT_EVENT_END, .address = known ? path->pc : 0});
+    forget(path);
+    path->on = false;
+    path->clock.span = 0;
+}
+
+void ht_path_sync(struct ht_path *path, size_t offset)
+{
+    path->sync_at = offset;
+    path->at_sync = false;
+    /* The return just before may have been predicted, and then no address follows for it. */
+    path->stale_returns = path->state == HT_PATH_AFTER_BRANCH;
+    if (!path->stale_returns)
+        path->depth = 0;
+}
+
+/* Linux keeps the thread ID in CONTEXTIDR, of EL2 where it runs there. A kernel built without
+ * CONFIG_PID_IN_CONTEXTIDR leaves 0 in it, which is also the ID of the idle task. */
+static void name_thread(struct ht_path *path, uint32_t id, bool privileged)
+{
+    const struct ht_arm_segment *segment = path->segment;
+    const bool follows = segment->base.follows_switches;
+
+    path->named_thread |= id != 0;
+    if (path->named_thread ||
+        (privileged && !follows && !segment->per_thread && !segment->base.bare_space.owner))
+        ht_walker_set_thread(path->walker, (int32_t)(id & INT32_MAX));
+    else if (!follows)
+        ht_walker_set_thread(path->walker, segment->base.thread.tid);
+}
+
+void ht_path_context(struct ht_path *path, struct ht_etm4_context context)
+{
+    const struct ht_tracer *tracer = path->segment->tracer;
+    const bool privileged = context.info & HT_ETM4_CONTEXT_EL;
+
+    if (ht_tracer_enables(tracer, HT_TRCCONFIGR_VMID | HT_TRCCONFIGR_VMIDOPT)) {
+        if (context.info & HT_ETM4_CONTEXT_V)
+            name_thread(path, context.vmid, privileged);
+    } else if (context.info & HT_ETM4_CONTEXT_C) {
+        name_thread(path, context.id, privileged);
+    }
+    path->has_context = true;
+    if (context.info & HT_ETM4_CONTEXT_SF)
+        path->isa = path->a64;
+    else if (ht_isa_is_a64(path->isa))
+        path->isa = HT_ISA_A32;
+}
+
+void ht_path_address(struct ht_path *path, uint64_t address, ht_isa isa)
+{
+    if (path->state == HT_PATH_KNOWN && path->pc != address && path->on && !path->at_sync &&
+        path->has_context && ht_tracer_is_etm4(path->segment->tracer))
+        ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
+    if (path->stale_returns)
+        forget(path);
+    path->at_sync |= path->sync_at != SIZE_MAX && !ht_tracer_speculates(path->segment->tracer);
+    path->state = HT_PATH_KNOWN;
+    path->pc = address;
+    path->isa = isa;
+}
+
+bool ht_path_ready(struct ht_path *path, bool for_atom)
+{
+    if (!path->has_context) {
+        forget(path);
+    } else if (path->state == HT_PATH_AFTER_BRANCH && path->uses_returns && path->depth) {
+        const struct ht_block *call =
+            block_of(path, path->returns[--path->depth % HT_RETURN_STACK]);
+        if (path->stale_returns)
+            forget(path);
+        path->state = HT_PATH_KNOWN;
+        path->pc = ht_block_end(call);
+        path->isa = call->isa;
+    } else if (path->state == HT_PATH_AFTER_BRANCH && path->uses_returns && path->loss_address) {
+        /* The call was made where the path was lost. */
+        ht_path_lose(path, path->loss, path->loss_address);
+    } else if (for_atom && path->state > HT_PATH_KNOWN) {
+        /* The code has an indirect branch where the trace has none. */
+        ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
+    }
+    return path->state == HT_PATH_KNOWN;
+}
+
+static ht_step enter(struct ht_path *path)
+{
+    announce(path);
+    const ht_step step = ht_walker_enter(path->walker, path->pc, path->isa);
+    if (!step)
+        ht_path_miss(path, path->pc);
+    return step;
+}
+
+static void pass(struct ht_path *path, ht_step step)
+{
+    path->pc = ht_block_end(block_of(path, step));
+    ht_walker_step(path->walker, step);
+}
+
+/* In T32, an IT up to four instructions earlier makes any branch conditional. Some trace units
+ * report a branch to the next instruction as not taken. */
+static bool may_fall_through(const struct ht_block *block)
+{
+    return block->conditional || block->isa == HT_ISA_T32 ||
+           (!block->indirect && block->target == ht_block_end(block));
+}
+
+static void branch(struct ht_path *path, ht_step step, bool taken)
+{
+    const struct ht_block *block = block_of(path, step);
+
+    if (block->branch == HT_BRANCH_WAYPOINT || (!taken && may_fall_through(block))) {
+        pass(path, step);
+        return;
+    }
+    if (!taken) {
+        ht_path_lose(path, HT_GAP_CODE_MISMATCH, ht_block_last(block));
+        return;
+    }
+    ht_walker_step(path->walker, step | HT_STEP_TAKEN);
+    if (block->branch == HT_BRANCH_CALL)
+        path->returns[path->depth++ % HT_RETURN_STACK] = step;
+    if (block->indirect)
+        path->state = HT_PATH_AFTER_BRANCH;
+    path->pc = block->indirect ? ht_block_last(block) : block->target;
+}
+
+void ht_path_atom(struct ht_path *path, bool taken)
+{
+    if (!ht_path_ready(path, true))
+        return;
+    for (ht_step step; (step = enter(path)); pass(path, step)) {
+        if (ht_block_has_atom(block_of(path, step))) {
+            branch(path, step, taken);
+            return;
+        }
+    }
+}
+
+void ht_path_range(struct ht_path *path, uint64_t end, enum ht_range range, bool taken)
+{
+    for (bool last = path->pc >= end; !last && path->state == HT_PATH_KNOWN;) {
+        ht_step step = enter(path);
+        if (!step)
+            return;
+        if (ht_block_end(block_of(path, step)) > end &&
+            !(step = ht_walker_cut(path->walker, step, end))) {
+            ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
+            return;
+        }
+        const struct ht_block *block = block_of(path, step);
+        last = ht_block_end(block) == end;
+        if (!ht_block_has_atom(block))
+            pass(path, step | (last && taken && block->branch == HT_BRANCH_SYSTEM_CALL));
+        else if (range == HT_RANGE_LOOSE || (range == HT_RANGE_ATOM && last))
+            branch(path, step, last && taken);
+        else
+            ht_path_lose(path, HT_GAP_CODE_MISMATCH, ht_block_last(block));
+    }
+}
+
+static enum ht_exception exception_of(const struct ht_tracer *tracer, unsigned number)
+{
+    /* A bit for each exception number of the protocol. */
+    enum {
+        ETM4_CALLS = 1 << HT_ETM4_CALL,
+        ETM4_FAULTS = 1 << HT_ETM4_TRAP | 1 << HT_ETM4_INSTRUCTION_DEBUG | 1 << HT_ETM4_DATA_DEBUG |
+                      1 << HT_ETM4_ALIGNMENT | 1 << HT_ETM4_INSTRUCTION_FAULT |
+                      1 << HT_ETM4_DATA_FAULT,
+        ETM4_M_CALLS = 1 << 11,
+        ETM4_M_FAULTS = 0x1f << 3,
+        ETM3_CALLS = 1 << 2 | 1 << 10,
+        ETM3_FAULTS = 1 << 9 | 1 << 11 | 1 << 12,
+        ETM3_M_CALLS = 1 << 11,
+        ETM3_M_FAULTS = 1 << 9 | 1 << 13 | 1 << 19 | 1 << 21,
+    };
+    static const uint32_t calls[2][2] = {{ETM3_CALLS, ETM3_M_CALLS}, {ETM4_CALLS, ETM4_M_CALLS}};
+    static const uint32_t faults[2][2] = {{ETM3_FAULTS, ETM3_M_FAULTS},
+                                          {ETM4_FAULTS, ETM4_M_FAULTS}};
+    const uint32_t bit = number < 32 ? 1U << number : 0;
+    const bool etm4 = ht_tracer_is_etm4(tracer);
+    const bool m = tracer->profile == 'M';
+
+    return calls[etm4][m] & bit    ? HT_EXCEPTION_SYSTEM_CALL
+           : faults[etm4][m] & bit ? HT_EXCEPTION_FAULT
+                                   : HT_EXCEPTION_INTERRUPT;
+}
+
+void ht_path_exception(struct ht_path *path, uint64_t address, unsigned number)
+{
+    const struct ht_tracer *tracer = path->segment->tracer;
+    const enum ht_exception exception = exception_of(tracer, number);
+    /* M profile gives a fixed value for an exception that is chained to another. */
+    const bool chained = tracer->profile == 'M' && address == 0xfffffffe;
+
+    if (address && !chained && ht_path_ready(path, false)) {
+        announce(path);
+        if (path->pc > address)
+            ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
+        ht_path_range(path, address, HT_RANGE_STRAIGHT, exception == HT_EXCEPTION_SYSTEM_CALL);
+    }
+    ht_path_event(path, (struct ht_event){.kind = HT_EVENT_EXCEPTION,
+                                          .exception = exception,
+                                          .number = (uint16_t)number,
+                                          .address = chained ? 0 : address});
+    if (path->state != HT_PATH_LOST)
+        path->state = HT_PATH_DIVERTED;
+}
+
+/* Reports a halt, and returns where the next sync point is. */
+static size_t recover(struct ht_path *path, struct ht_halt halt, size_t from)
+{
+    const struct ht_arm_segment *segment = path->segment;
+    const size_t at = HT_MIN(halt.at, segment->bytes.size);
+    const size_t next = ht_find_sync(segment->tracer, segment->bytes, HT_MAX(at, from + 1));
+    const bool nothing_lost = ht_is_padding(ht_bytes_slice(segment->bytes, at, next - at));
+
+    if (halt.cause == HT_PACKET_OVERFLOW)
+        ht_path_overflow(path, nothing_lost ? 0 : next - at);
+    else if (halt.cause == HT_PACKET_DISCARD || halt.cause == HT_PACKET_RESET)
+        ht_path_pause(path);
+    if (halt.cause != HT_PACKET_OVERFLOW && !nothing_lost)
+        skip(path, HT_GAP_BAD_PACKET, next - at);
+    if (next < segment->bytes.size || !nothing_lost)
+        forget(path);
+    path->has_context = path->at_sync = false;
+    path->sync_at = SIZE_MAX;
+    path->clock.span = 0;
+    return next;
+}
+
+bool ht_path_decode(struct ht_path *path, const struct ht_arm_trace *trace,
+                    struct ht_walker *walker, const struct ht_arm_segment *segment,
+                    ht_stretch_fn *stretch, void *engine)
+{
+    const struct ht_tracer *tracer = segment->tracer;
+    const bool waits_have_atoms =
+        ht_tracer_version(tracer) >= 0x43 && ht_bits(tracer->registers[HT_TRCIDR2], 31, 31);
+
+    *path = (struct ht_path){
+        .walker = walker,
+        .segment = segment,
+        .clock = {.trace = trace, .walker = walker},
+        .a64 = waits_have_atoms ? HT_ISA_A64_WFX : HT_ISA_A64,
+        .on = segment->resumes,
+        .sync_at = SIZE_MAX,
+        .uses_returns = ht_tracer_enables(tracer, HT_TRCCONFIGR_RS),
+    };
+    ht_clock_set(&path->clock, segment->first_time);
+    if (segment->lost)
+        skip(path, HT_GAP_TRUNCATED, segment->skipped);
+    for (size_t from = 0; from < segment->bytes.size && !ht_walker_cancelled(walker);) {
+        const struct ht_halt halt = stretch(engine, from);
+        if (halt.uncovered)
+            return false;
+        if (halt.cause == HT_PACKET_END)
+            break;
+        from = recover(path, halt, from);
+    }
+    if (segment->stops)
+        ht_path_pause(path);
+    return true;
+}

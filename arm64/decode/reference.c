@@ -1,0 +1,519 @@
+/* OpenCSD reports an element only once a later one commits it, and never reports an address. So
+ * where ETMv4 or ETE does not speculate, the engine goes by packets: it follows those that need no
+ * code as OpenCSD parses them, and takes only the ranges from its decoder. It then knows the time
+ * and the thread before code is fetched, and where to resume after a mismatch. */
+#include "arm64/decode/reference.h"
+
+#include "arm64/a64.h"
+#include "arm64/decode/follow.h"
+#include "arm64/decode/opencsd.h"
+#include "common/base/containers.h"
+
+/* The first versions known to decode these. Those of 1.6.0 are wrong or missing in 1.5.5. */
+enum {
+    WITH_INSTRUMENTATION = 0x010400,
+    WITH_PAUTH_LR = 0x010501,
+    WITH_THE_REST = 0x010600,
+};
+
+struct engine {
+    const struct ht_arm_trace *trace;
+    struct ht_walker *walker;
+    dcd_tree_handle_t *decoders; /* by tracer */
+    struct ht_path path;
+
+    /* All from here on is about one stretch. */
+    struct stretch {
+        bool by_packets;
+        bool informed; /* Trace Info, or for other protocols any element, has come */
+        bool halting;  /* after the present packet */
+        bool halted;
+        struct ht_halt halt;
+        size_t index; /* of the present packet */
+
+        /* The P0 packet that the decoder is working on, or else HT_PACKET_IGNORE. */
+        struct ht_packet packet;
+        bool awaits_address;
+        unsigned answers; /* its elements so far */
+
+        bool muted; /* the decoder is running through the wrong code */
+        /* Instructions from path.pc to here have run, and no branch has ended them yet. */
+        uint64_t open_end;
+        uint64_t cycles; /* which they took */
+    } now;
+};
+
+static const struct ht_tracer *tracer_of(const struct engine *engine)
+{
+    return engine->path.segment->tracer;
+}
+
+static bool too_old(const struct engine *engine, uint32_t needed, const char *what)
+{
+    if (ht_opencsd_version() >= needed)
+        return false;
+    ht_warn(engine->trace->capture->notices,
+            "OpenCSD %s is too old for this trace: it decodes %s wrongly\n"
+            "  The reference engine's result is not to be trusted. Use --engine auto.",
+            ht_opencsd_version_text(), what);
+    return true;
+}
+
+/* A range that passes over a branch may mean that OpenCSD does not know the instruction. */
+static void blame_mismatch(const struct engine *engine)
+{
+    const struct ht_bytes code = ht_walker_code(engine->walker, engine->path.loss_address);
+
+    if (!ht_isa_is_a64(engine->path.isa) || code.size < 4)
+        return;
+    const struct ht_a64 found = ht_a64_instruction(ht_load32(code.data), 0);
+    if (found.after_armv9_4 && found.indirect)
+        too_old(engine, WITH_PAUTH_LR, "the returns of FEAT_PAuth_LR");
+    else if (found.after_armv9_4)
+        too_old(engine, WITH_THE_REST, "compare-and-branch instructions (FEAT_CMPBR)");
+}
+
+static void walk_to(struct engine *engine, uint64_t end, enum ht_range range, bool taken)
+{
+    struct ht_path *path = &engine->path;
+
+    engine->now.open_end = 0;
+    ht_path_range(path, end, ht_isa_is_a64(path->isa) ? range : HT_RANGE_LOOSE, taken);
+    if (path->state == HT_PATH_LOST && path->loss == HT_GAP_CODE_MISMATCH) {
+        engine->now.muted = true;
+        blame_mismatch(engine);
+    }
+}
+
+static void close_range(struct engine *engine, bool by_exception)
+{
+    if (engine->now.open_end)
+        walk_to(engine, engine->now.open_end, HT_RANGE_STRAIGHT, by_exception);
+    ht_clock_cycles(&engine->path.clock, engine->now.cycles);
+    engine->now.cycles = 0;
+}
+
+static bool isa_of(const struct engine *engine, ocsd_isa theirs, ht_isa *isa)
+{
+    *isa = theirs == ocsd_isa_aarch64 ? engine->path.a64
+           : theirs == ocsd_isa_arm   ? HT_ISA_A32
+                                      : HT_ISA_T32;
+    return theirs <= ocsd_isa_aarch64;
+}
+
+/* The path is at the start of the range, or of the open one that it extends. */
+static void add_range(struct engine *engine, const ocsd_generic_trace_elem *range,
+                      enum ht_range kind)
+{
+    if (range->last_i_type == OCSD_INSTR_OTHER || kind == HT_RANGE_STRAIGHT)
+        engine->now.open_end = range->en_addr;
+    else
+        walk_to(engine, range->en_addr, kind, range->last_instr_exec);
+}
+
+static void miss(struct engine *engine, uint64_t address)
+{
+    close_range(engine, false);
+    if (engine->path.state == HT_PATH_KNOWN)
+        ht_path_miss(&engine->path, address);
+}
+
+/* Going by packets: an element that the present packet has caused. */
+static void take_answer(struct engine *engine, const ocsd_generic_trace_elem *element)
+{
+    struct stretch *now = &engine->now;
+    struct ht_path *path = &engine->path;
+    const enum ht_packet_kind kind = now->packet.kind;
+    const bool is_range = element->elem_type == OCSD_GEN_TRC_ELEM_INSTR_RANGE;
+
+    if (kind == HT_PACKET_IGNORE || now->awaits_address ||
+        (!is_range && element->elem_type != OCSD_GEN_TRC_ELEM_ADDR_NACC) ||
+        !ht_path_ready(path, kind == HT_PACKET_ATOMS))
+        return;
+    /* For these it goes from its last address even where it knows that to be stale. */
+    if (kind != HT_PACKET_ATOMS && element->st_addr != (now->open_end ?: path->pc))
+        return;
+    now->answers++;
+    if (!is_range) {
+        miss(engine, element->st_addr);
+        return;
+    }
+    path->pc = element->st_addr;
+    isa_of(engine, element->isa, &path->isa);
+    if (kind == HT_PACKET_Q)
+        walk_to(engine, element->en_addr, HT_RANGE_LOOSE, element->en_addr != now->packet.address);
+    else if (kind == HT_PACKET_SOURCE)
+        walk_to(engine, element->en_addr, HT_RANGE_LOOSE, true);
+    else
+        add_range(engine, element, kind == HT_PACKET_ATOMS ? HT_RANGE_ATOM : HT_RANGE_STRAIGHT);
+}
+
+/* Whatever the decoder left unanswered is followed as the tuned engine would. That is a gap as a
+ * rule, but it also covers a return across a sync point, and a return stack that code gaps have
+ * emptied: OpenCSD gives up there until the next sync point. */
+static void finish_packet(struct engine *engine)
+{
+    struct stretch *now = &engine->now;
+    struct ht_packet *packet = &now->packet;
+    struct ht_path *path = &engine->path;
+
+    if (now->awaits_address)
+        return;
+    close_range(engine, packet->kind == HT_PACKET_EXCEPTION && packet->value == HT_ETM4_CALL &&
+                            now->open_end == packet->address);
+    if (packet->kind == HT_PACKET_ATOMS) {
+        for (unsigned i = now->answers; i < packet->atom_count; i++)
+            ht_path_atom(path, packet->atoms >> i & 1);
+    } else if (packet->kind == HT_PACKET_EXCEPTION) {
+        ht_path_exception(path, packet->address, (unsigned)packet->value);
+    } else if (!now->answers) {
+        ht_follow(path, packet);
+    } else if (packet->kind == HT_PACKET_Q) {
+        path->state = HT_PATH_LOST;
+        ht_follow_place(path, packet, true);
+    }
+    packet->kind = HT_PACKET_IGNORE;
+    now->answers = 0;
+}
+
+/* Joins an exception or a Q with the address that follows it. False if `next` is no part of it. */
+static bool complete_packet(struct engine *engine, const struct ht_packet *next)
+{
+    struct stretch *now = &engine->now;
+    struct ht_packet *packet = &now->packet;
+    const bool exception = packet->kind == HT_PACKET_EXCEPTION;
+
+    now->awaits_address = next->kind == HT_PACKET_PLACE && !next->has_address;
+    if (next->kind == HT_PACKET_PLACE) {
+        packet->has_address = next->has_address;
+        packet->address = next->address;
+        packet->t32 = next->t32;
+        if (next->has_context) {
+            packet->has_context = true;
+            packet->context = next->context;
+        }
+        if (exception && packet->has_address)
+            ht_follow_place(&engine->path, packet, packet->at_target);
+        return true;
+    }
+    if (exception && next->kind != HT_PACKET_IGNORE) {
+        const bool cut = next->kind == HT_PACKET_END;
+        now->halt =
+            (struct ht_halt){cut ? HT_PACKET_END : HT_PACKET_MALFORMED, packet->start, false};
+        now->halted = true;
+        packet->kind = HT_PACKET_IGNORE;
+    }
+    finish_packet(engine);
+    return exception;
+}
+
+static void check_version(const struct engine *engine, const struct ht_packet *packet)
+{
+    const struct ht_tracer *tracer = tracer_of(engine);
+    const struct ht_bytes bytes = ht_bytes_slice(engine->path.segment->bytes, packet->start, 1);
+
+    if (packet->kind == HT_PACKET_Q)
+        too_old(engine, WITH_THE_REST, "Q elements");
+    else if (packet->kind == HT_PACKET_MALFORMED && bytes.size &&
+             bytes.data[0] == HT_ETE_INSTRUMENTATION && ht_tracer_version(tracer) >= 0x53)
+        too_old(engine, WITH_INSTRUMENTATION, "instrumentation packets (FEAT_ITE)");
+    else if (ht_tracer_speculates(tracer) &&
+             ((packet->kind == HT_PACKET_CYCLES && ht_cycle_counts_commit(tracer)) ||
+              (packet->kind == HT_PACKET_TRACE_INFO && packet->commit && !engine->now.informed)))
+        too_old(engine, WITH_THE_REST, "this form of speculation");
+}
+
+static void take_packet(struct engine *engine, const struct ht_packet *packet)
+{
+    struct stretch *now = &engine->now;
+
+    check_version(engine, packet);
+    if (now->awaits_address && complete_packet(engine, packet))
+        return;
+    now->halting = ht_packet_halts(tracer_of(engine), packet, &now->halt);
+    now->informed |= packet->kind == HT_PACKET_TRACE_INFO;
+    if (!now->by_packets || now->halting || !now->informed)
+        return;
+    switch (packet->kind) {
+    case HT_PACKET_EXCEPTION:
+    case HT_PACKET_Q:
+    case HT_PACKET_ATOMS:
+    case HT_PACKET_SOURCE:
+        now->packet = *packet;
+        now->awaits_address = packet->kind != HT_PACKET_ATOMS && !packet->has_address;
+        break;
+    default:
+        ht_follow(&engine->path, packet);
+    }
+}
+
+static void end_packet(struct engine *engine)
+{
+    if (engine->now.by_packets && !engine->now.halted)
+        finish_packet(engine);
+    engine->now.halted |= engine->now.halting;
+}
+
+static void on_packet(const void *context, const ocsd_datapath_op_t op,
+                      const ocsd_trc_index_t index, const void *packet, const uint32_t size,
+                      const uint8_t *data)
+{
+    struct engine *engine = (struct engine *)context;
+
+    if (op != OCSD_OP_DATA || engine->now.halted)
+        return;
+    end_packet(engine);
+    engine->now.index = index;
+    if (!engine->now.halted && ht_tracer_is_etm4(tracer_of(engine))) {
+        const struct ht_packet ours =
+            ht_opencsd_translate(packet, (struct ht_bytes){data, size}, index);
+        take_packet(engine, &ours);
+    }
+}
+
+static void give_up(struct engine *engine)
+{
+    if (!engine->now.halting && !engine->now.halted)
+        engine->now.halt = (struct ht_halt){HT_PACKET_MALFORMED, engine->now.index, false};
+    engine->now.halted = true;
+}
+
+static void take_range(struct engine *engine, const ocsd_generic_trace_elem *range)
+{
+    struct stretch *now = &engine->now;
+    struct ht_path *path = &engine->path;
+    ht_isa isa;
+
+    if (!isa_of(engine, range->isa, &isa) || range->en_addr <= range->st_addr)
+        return;
+    if (!now->muted && (range->st_addr != now->open_end || isa != path->isa)) {
+        close_range(engine, false);
+        path->has_context = true;
+        ht_path_address(path, range->st_addr, isa);
+    }
+    if (!now->muted)
+        add_range(engine, range,
+                  range->last_i_type == OCSD_INSTR_OTHER           ? HT_RANGE_STRAIGHT
+                  : tracer_of(engine)->protocol == HT_PROTOCOL_ETE ? HT_RANGE_LOOSE
+                                                                   : HT_RANGE_ATOM);
+    /* The next range then starts at an address from the trace. */
+    if (range->last_i_type == OCSD_INSTR_BR_INDIRECT && range->last_instr_exec)
+        now->muted = false;
+}
+
+static void take_exception(struct engine *engine, const ocsd_generic_trace_elem *element)
+{
+    struct ht_path *path = &engine->path;
+    const bool etm4 = ht_tracer_is_etm4(tracer_of(engine));
+
+    if (element->excep_data_marker)
+        return;
+    close_range(engine, true);
+    if (etm4 && path->state != HT_PATH_KNOWN && !engine->now.muted)
+        ht_path_address(path, element->en_addr, path->isa);
+    /* The older protocols have traced all that ran, and give no address of their own. */
+    const uint64_t pc = path->state == HT_PATH_KNOWN ? path->pc : 0;
+    ht_path_exception(path, etm4 ? element->en_addr : pc, element->exception_number);
+}
+
+static void take_context(struct engine *engine, const ocsd_pe_context *context)
+{
+    /* 32-bit Linux keeps the ASID in the low byte. */
+    const unsigned shift =
+        engine->trace->capture->recording && !ht_tracer_is_etm4(tracer_of(engine)) ? 8 : 0;
+    const unsigned level = context->el_valid ? (unsigned)context->exception_level : 0;
+
+    ht_path_context(
+        &engine->path,
+        (struct ht_etm4_context){(uint8_t)((level & HT_ETM4_CONTEXT_EL) |
+                                           (unsigned)(context->bits64 * HT_ETM4_CONTEXT_SF |
+                                                      context->vmid_valid * HT_ETM4_CONTEXT_V |
+                                                      context->ctxt_id_valid * HT_ETM4_CONTEXT_C)),
+                                 context->vmid, context->context_id >> shift});
+}
+
+static void take_message(struct engine *engine, const ocsd_generic_trace_elem *element)
+{
+    const ocsd_swt_info_t *info = &element->sw_trace_info;
+    const size_t size = HT_MIN((info->swt_payload_pkt_bitsize + 7U) / 8, sizeof(uint64_t));
+    struct ht_event event = {
+        .kind = HT_EVENT_MESSAGE,
+        .message = size ? HT_MESSAGE_CHANNEL : HT_MESSAGE_MARKER,
+        .number = (uint16_t)size,
+        .address = (uint64_t)info->swt_master_id << 32 | info->swt_channel_id,
+    };
+
+    if (size)
+        memcpy(&event.value, element->ptr_extended_data, size);
+    if (info->swt_has_timestamp)
+        ht_clock_timestamp(&engine->path.clock, element->timestamp);
+    if (info->swt_master_err || info->swt_global_err)
+        ht_path_overflow(&engine->path, 0);
+    else
+        ht_walker_event(engine->walker, event);
+}
+
+/* Not going by packets: all but ranges and exceptions, once the open range is closed. */
+static void take_other(struct engine *engine, const ocsd_generic_trace_elem *element)
+{
+    struct ht_path *path = &engine->path;
+
+    switch (element->elem_type) {
+    case OCSD_GEN_TRC_ELEM_NO_SYNC:
+        if (engine->now.informed && !engine->now.halting)
+            give_up(engine);
+        break;
+    case OCSD_GEN_TRC_ELEM_TRACE_ON:
+        if (element->trace_on_reason == TRACE_ON_OVERFLOW)
+            ht_path_overflow(path, 0);
+        else
+            ht_path_pause(path);
+        break;
+    case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+        if (!engine->now.muted) {
+            ht_path_address(path, element->st_addr, path->isa);
+            ht_path_miss(path, element->st_addr);
+        }
+        break;
+    case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
+        ht_follow(path, &(struct ht_packet){HT_PACKET_Q, .value = element->num_instr_range});
+        break;
+    case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
+        take_context(engine, &element->context);
+        break;
+    case OCSD_GEN_TRC_ELEM_TIMESTAMP:
+        ht_clock_timestamp(&path->clock, element->timestamp);
+        break;
+    case OCSD_GEN_TRC_ELEM_MEMTRANS:
+        if (element->mem_trans != OCSD_MEM_TRANS_TRACE_INIT)
+            ht_follow(path, &(struct ht_packet){.kind = (uint8_t)(HT_PACKET_TRANSACTION_START +
+                                                                  element->mem_trans -
+                                                                  OCSD_MEM_TRANS_START)});
+        break;
+    case OCSD_GEN_TRC_ELEM_SWTRACE:
+        take_message(engine, element);
+        break;
+    default:
+        break;
+    }
+}
+
+static void take_element(struct engine *engine, const ocsd_generic_trace_elem *element)
+{
+    const ocsd_gen_trc_elem_t type = element->elem_type;
+    const bool etm4 = ht_tracer_is_etm4(tracer_of(engine));
+
+    if (element->has_cc && (!etm4 || type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT))
+        engine->now.cycles += element->cycle_count;
+    if (type == OCSD_GEN_TRC_ELEM_INSTR_RANGE) {
+        take_range(engine, element);
+    } else if (type == OCSD_GEN_TRC_ELEM_EXCEPTION) {
+        take_exception(engine, element);
+    } else if (type != OCSD_GEN_TRC_ELEM_CYCLE_COUNT) {
+        close_range(engine, false);
+        take_other(engine, element);
+    }
+    if (!engine->now.open_end)
+        close_range(engine, false);
+    if (type == OCSD_GEN_TRC_ELEM_EXCEPTION || type == OCSD_GEN_TRC_ELEM_TRACE_ON ||
+        type == OCSD_GEN_TRC_ELEM_ADDR_NACC)
+        engine->now.muted = false;
+    engine->now.informed |= !etm4;
+}
+
+static ocsd_datapath_resp_t on_element(const void *context, HT_UNUSED const ocsd_trc_index_t index,
+                                       HT_UNUSED const uint8_t id,
+                                       const ocsd_generic_trace_elem *element)
+{
+    struct engine *engine = (struct engine *)context;
+
+    if (engine->now.halted)
+        return OCSD_RESP_CONT;
+    if (engine->now.by_packets)
+        take_answer(engine, element);
+    else
+        take_element(engine, element);
+    return OCSD_RESP_CONT;
+}
+
+/* Refusing code stops the decoder from walking far where its result is not wanted. It caches what
+ * it is given, so it gets single words of a space that may change. */
+static uint32_t on_fetch(const void *context, const ocsd_vaddr_t address,
+                         HT_UNUSED const ocsd_mem_space_acc_t space, const uint32_t wanted,
+                         uint8_t *buffer)
+{
+    const struct engine *engine = context;
+    const struct ht_path *path = &engine->path;
+    const struct stretch *now = &engine->now;
+
+    if (now->halted || (now->by_packets ? path->state == HT_PATH_LOST : now->muted))
+        return 0;
+
+    const struct ht_bytes code = ht_walker_code(engine->walker, address);
+    const size_t most = path->segment->base.bare_space.owner ? wanted : HT_MIN(wanted, 4);
+    const bool a64 = ht_tracer_is_etm4(tracer_of(engine)) && ht_isa_is_a64(path->isa);
+    const size_t size = ht_arm_code_size(code, most, a64);
+    if (size)
+        memcpy(buffer, code.data, size);
+    return (uint32_t)size;
+}
+
+static struct ht_halt follow_stretch(void *context, size_t from)
+{
+    struct engine *engine = context;
+    const struct ht_tracer *tracer = tracer_of(engine);
+    dcd_tree_handle_t *decoder = &engine->decoders[tracer - engine->trace->tracers];
+    const struct ht_opencsd_calls calls = {engine, on_packet, on_element, on_fetch};
+    struct stretch *now = &engine->now;
+
+    *now = (struct stretch){
+        .by_packets = ht_tracer_is_etm4(tracer) && !ht_tracer_speculates(tracer),
+        .halt = {HT_PACKET_END, 0, false},
+        .index = from,
+        .packet.kind = HT_PACKET_IGNORE,
+    };
+    if (!*decoder && !(*decoder = ht_opencsd_new(tracer, &calls)))
+        ht_warn(engine->trace->capture->notices,
+                "OpenCSD %s cannot decode %s with the registers of this trace unit",
+                ht_opencsd_version_text(), ht_protocol_name(tracer->protocol));
+    if (!*decoder || !ht_opencsd_feed(*decoder, engine->path.segment->bytes, from, &now->halted,
+                                      now->by_packets))
+        give_up(engine);
+    if (now->awaits_address && !now->halted)
+        complete_packet(engine, &(struct ht_packet){.kind = HT_PACKET_END});
+    end_packet(engine);
+    close_range(engine, false);
+    return now->halt;
+}
+
+void *ht_arm_reference_create(const struct ht_trace *trace, struct ht_walker *walker,
+                              struct ht_error *err)
+{
+    if (!ht_opencsd_load(err))
+        return NULL;
+
+    struct engine *engine = HT_NEW(struct engine);
+    engine->trace = (const struct ht_arm_trace *)trace;
+    engine->walker = walker;
+    engine->decoders = ht_allocate(arrlenu(engine->trace->tracers) + 1, sizeof(dcd_tree_handle_t));
+    return engine;
+}
+
+bool ht_arm_reference_decode(void *context, const struct ht_segment *segment)
+{
+    struct engine *engine = context;
+
+    return ht_path_decode(&engine->path, engine->trace, engine->walker,
+                          (const struct ht_arm_segment *)segment, follow_stretch, engine);
+}
+
+void ht_arm_reference_destroy(void *context)
+{
+    struct engine *engine = context;
+
+    for (size_t i = 0; i < arrlenu(engine->trace->tracers); i++)
+        if (engine->decoders[i])
+            ht_opencsd_free(engine->decoders[i]);
+    free(engine->decoders);
+    free(engine);
+}

@@ -1,0 +1,23 @@
+/* A piece of one tracer's stream, out of its frames. */
+#pragma once
+
+#include "arm64/decode/trace.h"
+
+struct ht_arm_segment {
+    struct ht_segment base;
+    const struct ht_tracer *tracer;
+    /* Starts with an alignment sync, or is empty where the segment only reports a loss. The data is
+     * a vector, and is owned. */
+    struct ht_bytes bytes;
+    uint64_t offset;     /* of those bytes in their stream */
+    size_t shared;       /* how many of them the segment before has dealt with */
+    uint64_t first_time; /* of its first timestamp; 0 where unknown */
+    uint64_t skipped;    /* bytes that came before it and had no sync point */
+    bool lost;           /* trace is missing before it */
+    bool resumes;        /* tracing is on as it starts */
+    bool stops;          /* tracing is off once it ends */
+    bool per_thread;
+    uint8_t id; /* in the frames, or HT_NO_TRACE_ID */
+};
+
+void ht_arm_segment_free(struct ht_arm_segment *segment);

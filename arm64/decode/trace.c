@@ -1,0 +1,182 @@
+#include "arm64/decode/trace.h"
+
+#include "arm64/decode/cutter.h"
+#include "arm64/sync.h"
+#include "common/base/containers.h"
+#include "common/base/file.h"
+
+struct ht_arm_trace *ht_arm_trace_new(struct ht_capture *capture)
+{
+    struct ht_arm_trace *trace = HT_NEW(struct ht_arm_trace);
+
+    trace->capture = capture;
+    return trace;
+}
+
+static void release_source(struct ht_arm_source *source)
+{
+    free(source->name);
+    arrfree(source->chunks);
+}
+
+void ht_arm_trace_free(struct ht_arm_trace *trace)
+{
+    for (size_t i = 0; i < arrlenu(trace->sources); i++)
+        release_source(&trace->sources[i]);
+    for (size_t i = 0; i < arrlenu(trace->mapped_files); i++)
+        ht_file_unmap(trace->mapped_files[i]);
+    arrfree(trace->sources);
+    arrfree(trace->mapped_files);
+    arrfree(trace->routes);
+    arrfree(trace->tracers);
+    free(trace->unwrapped);
+    free(trace->protocols);
+    free(trace);
+}
+
+void ht_arm_trace_add_buffer(struct ht_arm_trace *trace, char *name, struct ht_arm_chunk chunk)
+{
+    struct ht_arm_source source = {0};
+
+    chunk.thread = (struct ht_thread){HT_UNKNOWN_ID, HT_UNKNOWN_ID};
+    chunk.end_time = UINT64_MAX;
+    chunk.ring = (uint32_t)arrlenu(trace->sources);
+    source.name = name;
+    arrput(source.chunks, chunk);
+    arrput(trace->sources, source);
+}
+
+uint64_t ht_arm_trace_time(const struct ht_arm_trace *trace, uint64_t ticks)
+{
+    uint64_t time = trace->timing == HT_TIMING_TICKS ? ticks : 0;
+
+    if (ticks && trace->timing == HT_TIMING_NANOSECONDS)
+        ht_recording_time_from_counter(trace->capture->recording, ticks, &time);
+    return time;
+}
+
+/* Reads the first timestamp of the first few segments. */
+static bool timestamps_run(struct ht_arm_trace *trace)
+{
+    enum {
+        MOST_SEGMENTS = 8
+    };
+    unsigned segments = 0;
+    bool any = false;
+    uint64_t ticks = 0;
+
+    for (size_t i = 0; i < arrlenu(trace->sources) && !ticks && segments < MOST_SEGMENTS; i++) {
+        struct ht_cutter *cutter = ht_cutter_new(trace, i, (struct ht_time_range){0, UINT64_MAX});
+        struct ht_arm_segment *segment;
+        while (!ticks && segments < MOST_SEGMENTS && (segment = ht_cutter_next(cutter))) {
+            if (segment->bytes.size && ht_tracer_is_etm4(segment->tracer)) {
+                any |= ht_first_timestamp(segment->tracer, segment->bytes, &ticks);
+                segments++;
+            }
+            ht_arm_segment_free(segment);
+        }
+        ht_cutter_free(cutter);
+    }
+    if (any && !ticks)
+        ht_warn(trace->capture->notices,
+                "every timestamp is zero, so the trace is decoded without time\n"
+                "  The timestamp generator is not running. Set bit 0 of its CNTCR before "
+                "recording\n  (on a Zynq UltraScale+: devmem 0xFE900000 32 1).");
+    return ticks;
+}
+
+static int compare_chunks(const void *a, const void *b)
+{
+    const struct ht_arm_chunk *x = a;
+    const struct ht_arm_chunk *y = b;
+
+    return HT_COMPARE(x->sideband_time, y->sideband_time) ?: HT_COMPARE(x->order, y->order);
+}
+
+/* Untimed trace is shown in the order of its source. A thread that moves between CPUs is in order
+ * only if the rings become one source, sorted by the times at which they were read. */
+static void join_rings(struct ht_arm_trace *trace)
+{
+    struct ht_arm_source all = {ht_copy_string("all CPUs"), NULL};
+
+    for (size_t i = 0; i < arrlenu(trace->sources); i++) {
+        struct ht_arm_source *ring = &trace->sources[i];
+        for (size_t n = 0; n < arrlenu(ring->chunks); n++) {
+            ring->chunks[n].order = arrlenu(all.chunks);
+            arrput(all.chunks, ring->chunks[n]);
+        }
+        release_source(ring);
+    }
+    HT_SORT(all.chunks, compare_chunks);
+    arrsetlen(trace->sources, 1);
+    trace->sources[0] = all;
+}
+
+static char *name_protocols(const struct ht_arm_trace *trace)
+{
+    bool named[HT_PROTOCOLS] = {0};
+    char *names = NULL;
+
+    for (size_t i = 0; i < arrlenu(trace->tracers); i++) {
+        const enum ht_arm_protocol protocol = trace->tracers[i].protocol;
+        if (named[protocol])
+            continue;
+        named[protocol] = true;
+        HT_AUTO_FREE char *before = names;
+        names = ht_format("%s%s%s", before ?: "", before ? ", " : "", ht_protocol_name(protocol));
+    }
+    return names ?: ht_copy_string("CoreSight");
+}
+
+void ht_arm_trace_finish(struct ht_arm_trace *trace, enum ht_arm_timing timing)
+{
+    bool timestamps = false;
+    bool etm4 = false;
+
+    for (size_t i = 0; i < arrlenu(trace->tracers); i++) {
+        timestamps |= ht_tracer_has_timestamps(&trace->tracers[i]);
+        etm4 |= ht_tracer_is_etm4(&trace->tracers[i]);
+    }
+    for (size_t i = 0; i < arrlenu(trace->sources); i++)
+        for (size_t n = 0; n < arrlenu(trace->sources[i].chunks); n++)
+            trace->base.bytes += trace->sources[i].chunks[n].data.size;
+
+    /* Only OpenCSD can find the timestamps of the other protocols, while it decodes. */
+    const bool ordered = timestamps && timestamps_run(trace);
+    trace->timing = ordered ? timing : etm4 ? HT_TIMING_NONE : HT_TIMING_TICKS;
+    if (!ordered && trace->capture->recording && arrlenu(trace->sources) > 1)
+        join_rings(trace);
+    trace->extra_streams = 0;
+    trace->base.timed = ordered;
+    trace->base.protocol = trace->protocols = name_protocols(trace);
+    trace->base.sources = arrlenu(trace->sources);
+}
+
+void ht_arm_trace_explain(const struct ht_arm_trace *trace, struct ht_error *err)
+{
+    enum {
+        MOST_IDS = 4
+    };
+    unsigned strays = 0;
+
+    for (unsigned id = 0; id < HT_TRACE_IDS && strays < MOST_IDS; id++) {
+        if (!trace->stray_ids[id])
+            continue;
+        strays++;
+        ht_fail_more(err,
+                     "  unknown trace ID %#x: the frames hold its data, but no trace unit is "
+                     "known to have it",
+                     id);
+    }
+    if (trace->synced || !trace->base.bytes)
+        return;
+    if (trace->routed)
+        ht_fail_more(err, "  no sync point: decoding starts at an A-sync packet, and this trace "
+                          "has none. A buffer\n  smaller than the sync period (4 KiB under Linux) "
+                          "may hold none: use an ETR or a filter.");
+    else if (!strays)
+        ht_fail_more(err, "  no sync point: no formatter frame names a trace ID");
+    if (trace->capture->input.raw)
+        ht_fail_more(err, "  Check the protocol after --raw, and the framing: --unframed is for a "
+                          "TRBE or a bypassed\n  formatter, and --tpiu for the trace port.");
+}
