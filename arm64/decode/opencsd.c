@@ -39,7 +39,6 @@ const char *ht_opencsd_version_text(void)
 
 union config {
     ocsd_etmv4_cfg etm4;
-    ocsd_ete_cfg ete;
     ocsd_etmv3_cfg etm3;
     ocsd_ptm_cfg ptm;
     ocsd_stm_cfg stm;
@@ -61,6 +60,8 @@ static const char *configure(const struct ht_tracer *tracer, union config *confi
 
     switch (tracer->protocol) {
     case HT_PROTOCOL_ETM4:
+    case HT_PROTOCOL_ETE:
+        /* Its ETE decoder is this one with a major version of 5, but has no packet callback. */
         config->etm4 = (ocsd_etmv4_cfg){
             reg[HT_TRCIDR0],
             (reg[HT_TRCIDR1] & ~0xff0U) | ht_tracer_version(tracer) << 4,
@@ -72,19 +73,6 @@ static const char *configure(const struct ht_tracer *tracer, union config *confi
             profile,
         };
         return OCSD_BUILTIN_DCD_ETMV4I;
-    case HT_PROTOCOL_ETE:
-        config->ete = (ocsd_ete_cfg){
-            reg[HT_TRCIDR0],
-            reg[HT_TRCIDR1],
-            reg[HT_TRCIDR2],
-            reg[HT_TRCIDR8],
-            (reg[HT_TRCDEVARCH] & ~0xffffU) | HT_ETE_ARCHID,
-            reg[HT_TRCCONFIGR],
-            id,
-            ARCH_AA64,
-            profile,
-        };
-        return OCSD_BUILTIN_DCD_ETE;
     case HT_PROTOCOL_ETM3:
         config->etm3 =
             (ocsd_etmv3_cfg){reg[HT_ETMIDR], reg[HT_ETMCR], reg[HT_ETMCCER], id, ARCH_V7, profile};
