@@ -1,6 +1,7 @@
 console_sources = files('console/console.c')
 architecture_sources = files('architectures/architectures.c')
 
+recorder_sources = [console_sources, files('recorder/arguments.c', 'recorder/driver.c')]
 subdir('cs-record')
 subdir('x86-record')
 if with_decoder

@@ -1,0 +1,6 @@
+record_sources += files(
+  'arch.c',
+  'idle.c',
+  'sink.c',
+  'tracer.c',
+)

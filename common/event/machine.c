@@ -1,6 +1,5 @@
 #include "common/event/machine.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <stdio.h>
 
@@ -91,36 +90,18 @@ bool ht_machine_number(const struct ht_machine *machine, int base, int64_t *valu
     return !*end;
 }
 
-static bool read_cpu(const char **text, unsigned long *cpu)
-{
-    char *end;
-
-    *text += strspn(*text, " ");
-    if (!isdigit((unsigned char)**text))
-        return false;
-    *cpu = strtoul(*text, &end, 10);
-    *text = end + strspn(end, " ");
-    return *cpu < HT_CPU_LIMIT;
-}
-
 int *ht_cpus_parse(const char *text)
 {
+    HT_AUTO_ARRAY int32_t *listed = NULL;
     bool named[HT_CPU_LIMIT] = {0};
     int *cpus = NULL;
 
-    while (text && *text) {
-        unsigned long first;
-        if (!read_cpu(&text, &first))
+    if (!text || !ht_parse_id_list(text, &listed))
+        return NULL;
+    for (size_t i = 0; i < arrlenu(listed); i++) {
+        if (listed[i] >= HT_CPU_LIMIT)
             return NULL;
-        unsigned long last = first;
-        if (*text == '-') {
-            text++;
-            if (!read_cpu(&text, &last) || last < first)
-                return NULL;
-        }
-        if (*text && *text++ != ',')
-            return NULL;
-        memset(named + first, true, last - first + 1);
+        named[listed[i]] = true;
     }
     for (int cpu = 0; cpu < HT_CPU_LIMIT; cpu++)
         if (named[cpu])

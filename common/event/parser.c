@@ -170,8 +170,9 @@ static bool apply_modifiers(const struct parser *parser, struct ht_event *event,
 
     for (size_t i = 0; letters[i]; i++) {
         if (!strchr(MODIFIERS, letters[i])) {
-            ht_fail_usage(parser->err, "\"%s\" is not made of modifiers\nthey are u, k, h (levels), "
-                                       "p, P (precision), G, H (guest, host), I, D and e",
+            ht_fail_usage(parser->err,
+                          "\"%s\" is not made of modifiers\nthey are u, k, h (levels), "
+                          "p, P (precision), G, H (guest, host), I, D and e",
                           letters);
             return point(parser, span.start + i);
         }
@@ -267,7 +268,8 @@ static bool add_aliases(const struct parser *parser, const char *name, struct ht
     for (int cores = 1; cores >= 0 && !*events; cores--) {
         for (size_t i = 0; i < arrlenu(pmus) && (cores || !*events); i++) {
             HT_AUTO(ht_pmu_free) struct ht_pmu *pmu = ht_pmu_open(parser->machine, pmus[i]);
-            HT_AUTO_FREE char *alias = pmu && pmu->is_core == cores ? ht_pmu_alias(pmu, name) : NULL;
+            HT_AUTO_FREE char *alias =
+                pmu && pmu->is_core == cores ? ht_pmu_alias(pmu, name) : NULL;
             size_t fault;
             if (!alias)
                 continue;
@@ -321,7 +323,8 @@ static bool parse_event(struct parser *parser, struct ht_event **events)
         return false;
     if (!resolve(parser, &phrase, &found))
         return point(parser, phrase.name.start);
-    HT_AUTO_FREE char *terms = ht_format("%.*s", (int)phrase.terms.length, phrase.terms.start ?: "");
+    HT_AUTO_FREE char *terms =
+        ht_format("%.*s", (int)phrase.terms.length, phrase.terms.start ?: "");
     for (size_t i = 0; i < arrlenu(found); i++) {
         size_t fault;
         found[i].name = name_of(&phrase, &found[i], arrlenu(found) > 1);

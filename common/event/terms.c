@@ -10,7 +10,6 @@
 
 enum {
     STACK_SIZE_MAX = 65528,
-    AUX_SAMPLE_MAX = 60 * 1024,
 };
 
 /* The terms that every event takes. */
@@ -40,7 +39,7 @@ static const struct {
     [MAX_STACK] = {"max-stack", 1, UINT16_MAX},
     [BRANCH_TYPE] = {"branch_type", 0, 0},
     [AUX_OUTPUT] = {"aux-output", 0, 1},
-    [AUX_SAMPLE_SIZE] = {"aux-sample-size", 0, AUX_SAMPLE_MAX},
+    [AUX_SAMPLE_SIZE] = {"aux-sample-size", 0, HT_AUX_SAMPLE_MAX},
 };
 
 struct term {
@@ -105,8 +104,8 @@ bool ht_branch_filter_parse(const char *text, uint64_t *bits, struct ht_error *e
 {
     /* By bit of branch_sample_type. */
     static const char *const kinds[] = {
-        "u",        "k",        "hv",        "any",       "any_call", "any_ret", "ind_call",
-        "abort_tx", "in_tx",    "no_tx",     "cond",      "stack",    "ind_jmp", "call",
+        "u",        "k",         "hv",        "any",      "any_call", "any_ret", "ind_call",
+        "abort_tx", "in_tx",     "no_tx",     "cond",     "stack",    "ind_jmp", "call",
         "no_flags", "no_cycles", "save_type", "hw_index", "priv",     "counter",
     };
     HT_AUTO_FREE char *copy = ht_copy_string(text);

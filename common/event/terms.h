@@ -3,6 +3,10 @@
 
 #include "common/event/event.h"
 
+enum {
+    HT_AUX_SAMPLE_MAX = 60 * 1024 /* what a record of 64 KiB has room for */
+};
+
 /* Applies "TERM,TERM=VALUE,@SINK". A term replaces what an alias gave it, wherever it stands. On
  * failure, `fault` is the offset in `terms` of what is wrong. */
 bool ht_event_apply_terms(struct ht_event *event, const char *terms, size_t *fault,

@@ -6,6 +6,8 @@
  * * for all of FILE. */
 #pragma once
 
+#include <stdint.h>
+
 #include "common/base/containers.h"
 
 enum ht_filter_action {

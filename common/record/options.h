@@ -22,8 +22,8 @@ struct ht_record_options {
     struct ht_machine machine;
     struct ht_event_request *events; /* a vector */
     const char *output;              /* NULL for perf.data */
-    bool compress;
-    char *const *command_line; /* the recorder's own, for the file's header; may be NULL */
+    int compression_level;           /* of the records; 0 for none */
+    char *const *command_line;       /* the recorder's own, for the file's header; may be NULL */
 
     char *const *command; /* NULL, or ends with NULL */
     pid_t *pids;          /* this and the next two are vectors */
@@ -65,3 +65,8 @@ struct ht_record_options {
 
 /* Frees the vectors. */
 void ht_record_options_release(struct ht_record_options *options);
+
+static inline const char *ht_record_output(const struct ht_record_options *options)
+{
+    return options->output ?: "perf.data";
+}

@@ -47,3 +47,12 @@ static inline struct ht_event *ht_plan_trace(const struct ht_plan *plan)
 {
     return plan->traces ? &plan->events[0] : NULL;
 }
+
+/* Whether the command is what is recorded, and does not merely say for how long. */
+static inline bool ht_plan_starts_target(const struct ht_plan *plan)
+{
+    return !plan->cpu_wide && !plan->options->pids && !plan->options->tids;
+}
+
+/* `cpu` is online, or -1 for a per-thread ring. */
+bool ht_plan_opens_on(const struct ht_plan *plan, const struct ht_event *event, int cpu);

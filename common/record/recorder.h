@@ -17,12 +17,17 @@ struct ht_recorder *ht_recorder_open(const struct ht_plan *plan, struct ht_event
  * be whatever its path now holds. */
 struct ht_writer *ht_recorder_writer(const struct ht_recorder *recorder);
 
+/* Takes over `fd`, whose content is to be embedded under `path`. */
+void ht_recorder_embed(struct ht_recorder *recorder, const char *path, int fd);
+
 struct ht_outcome {
     int status; /* the workload's, as a shell gives it; set by whoever ran it */
     uint64_t file_bytes;
     uint64_t trace_bytes;
     uint64_t samples;
-    uint64_t truncations; /* AUX records that report lost trace */
+    uint64_t captures;    /* AUX records */
+    uint64_t truncations; /* those that report lost trace */
+    uint64_t refusals;    /* those of them that are empty: the tracer could not start */
     uint64_t lost_records;
     uint64_t lost_samples;
     uint64_t throttles;

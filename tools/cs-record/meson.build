@@ -1,0 +1,3 @@
+programs += {
+  'cs-record': {'sources': [files('main.c'), recorder_sources], 'dependencies': recording},
+}

@@ -1,0 +1,5 @@
+record_sources += files(
+  'arch.c',
+  'pebs.c',
+  'pt.c',
+)

@@ -91,11 +91,11 @@ static bool has_branch_stack(const struct ht_written_event *events)
     return false;
 }
 
-static void put_compression(uint8_t **out)
+static void put_compression(uint8_t **out, int level)
 {
     ht_put32(out, 0); /* version */
     ht_put32(out, 1); /* zstd */
-    ht_put32(out, HT_COMPRESSION_LEVEL);
+    ht_put32(out, (uint32_t)level);
     ht_put32(out, 1);                        /* ratio, which is only displayed */
     ht_put32(out, 2 * HT_COMPRESSION_PIECE); /* room that a reader needs for one record */
 }
@@ -155,9 +155,9 @@ bool ht_put_feature(uint8_t **out, const struct ht_description *description,
     case HT_FEATURE_GROUP_DESC:
         return put_groups(out, description->events);
     case HT_FEATURE_COMPRESSED:
-        if (description->compress)
-            put_compression(out);
-        return description->compress;
+        if (description->compression_level)
+            put_compression(out, description->compression_level);
+        return description->compression_level != 0;
     case HT_FEATURE_CLOCKID:
     case HT_FEATURE_CLOCK_DATA:
         return put_clock_feature(out, &description->events[0].attr, feature);

@@ -39,11 +39,10 @@ struct ht_description {
     char *const *command_line; /* ends with NULL */
     uint32_t cpus_present;
     uint32_t cpus_online;
-    bool compress;
+    int compression_level; /* of the records; 0 for none */
 };
 
 enum {
-    HT_COMPRESSION_LEVEL = 1,
     /* Bytes that go into one COMPRESSED record: few enough to fit it even if they grow. */
     HT_COMPRESSION_PIECE = 60000,
 };

@@ -1,5 +1,7 @@
 #include "common/perfdata/write/records.h"
 
+#include <sys/mman.h>
+
 #include "common/perfdata/put.h"
 
 static void put_thread(uint8_t **out, const struct ht_origin *origin)
@@ -59,6 +61,8 @@ void ht_write_mapping(struct ht_writer *writer, const struct ht_origin *origin,
     HT_AUTO_ARRAY uint8_t *body = NULL;
     uint16_t misc = mapping->kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 
+    if (!mapping->kernel && !(mapping->protection & PROT_EXEC))
+        misc |= PERF_RECORD_MISC_MMAP_DATA;
     put_thread(&body, origin);
     ht_put64(&body, mapping->start);
     ht_put64(&body, mapping->size);
@@ -144,8 +148,7 @@ void ht_write_time_conversion(struct ht_writer *writer, const struct ht_time_con
     ht_write_sideband(writer, NULL, HT_RECORD_TIME_CONV, 0, ht_bytes_of(body));
 }
 
-void ht_write_auxtrace_info(struct ht_writer *writer, uint32_t type,
-                            struct ht_bytes info)
+void ht_write_auxtrace_info(struct ht_writer *writer, uint32_t type, struct ht_bytes info)
 {
     HT_AUTO_ARRAY uint8_t *body = NULL;
 

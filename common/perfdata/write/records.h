@@ -49,5 +49,4 @@ void ht_write_hw_id(struct ht_writer *writer, const struct ht_origin *origin, ui
 void ht_write_time_conversion(struct ht_writer *writer,
                               const struct ht_time_conversion *conversion);
 /* `info` is what follows the record's 16-byte start. */
-void ht_write_auxtrace_info(struct ht_writer *writer, uint32_t type,
-                            struct ht_bytes info);
+void ht_write_auxtrace_info(struct ht_writer *writer, uint32_t type, struct ht_bytes info);

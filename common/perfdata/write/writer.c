@@ -12,6 +12,7 @@ enum {
     SECTION_SIZE = 16,
     ADDITIONS_MAX = HT_PERF_RECORD_MAX - 2 * HEADER_SIZE,
     IDS_IN_A_RECORD = 2000,
+    EMBEDDING_LEVEL = 1, /* of zstd: the user is waiting, perhaps on a slow board */
 };
 
 struct section {
@@ -167,11 +168,11 @@ static void release(struct ht_writer *writer)
     free(writer);
 }
 
-static ZSTD_CCtx *new_compressor(void)
+static ZSTD_CCtx *new_compressor(int level)
 {
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
 
-    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, HT_COMPRESSION_LEVEL);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, level);
     return compressor;
 }
 
@@ -190,7 +191,8 @@ struct ht_writer *ht_writer_open(const char *path, const struct ht_description *
         put_feature_records(writer);
         for (size_t i = 0; i < arrlenu(description->events); i++)
             put_id_index(writer, description->events[i].ids);
-        writer->compressor = description->compress ? new_compressor() : NULL;
+        if (description->compression_level)
+            writer->compressor = new_compressor(description->compression_level);
         ht_writer_addition(writer, &(struct ht_addition){.kind = HT_ADDITION_BEGIN,
                                                          .text = "hwtrace " HT_VERSION});
         ht_writer_round(writer);
@@ -345,7 +347,7 @@ bool ht_writer_embed_early(struct ht_writer *writer, const struct ht_embedded *e
     uint8_t packed[ADDITIONS_MAX / 2];
     struct ht_addition addition = {.kind = HT_ADDITION_EMBEDDED, .embedded = *entry};
     const size_t size =
-        ZSTD_compress(packed, sizeof(packed), content.data, content.size, HT_COMPRESSION_LEVEL);
+        ZSTD_compress(packed, sizeof(packed), content.data, content.size, EMBEDDING_LEVEL);
 
     if (ZSTD_isError(size))
         return false;
@@ -455,7 +457,7 @@ static void end_records(struct ht_writer *writer)
 
 static void write_frame(struct ht_output *output, struct ht_bytes content)
 {
-    HT_AUTO(ZSTD_freeCCtx) ZSTD_CCtx *compressor = new_compressor();
+    HT_AUTO(ZSTD_freeCCtx) ZSTD_CCtx *compressor = new_compressor(EMBEDDING_LEVEL);
     HT_AUTO_FREE uint8_t *packed = ht_allocate(ZSTD_CStreamOutSize(), 1);
     ZSTD_inBuffer in = {content.data, content.size, 0};
 

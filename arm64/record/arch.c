@@ -1,0 +1,302 @@
+#include "arm64/record/arch.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "arm64/coresight.h"
+#include "arm64/record/idle.h"
+#include "arm64/record/sink.h"
+#include "arm64/record/tracer.h"
+#include "common/base/text.h"
+#include "common/event/spelling.h"
+#include "common/perfdata/put.h"
+#include "common/record/listing.h"
+
+#define CS_ETM "cs_etm"
+
+static const struct ht_field sink_field = {.word = 2, .mask = UINT32_MAX};
+
+/* A vector of those on the CPUs that are recorded. */
+static struct ht_tracer *read_tracers(const struct ht_plan *plan)
+{
+    struct ht_tracer *tracers = NULL;
+
+    for (size_t i = 0; i < arrlenu(plan->cpus); i++) {
+        const struct ht_tracer tracer = ht_tracer_read(plan->events[0].pmu, plan->cpus[i]);
+        if (tracer.kind != HT_TRACER_NONE)
+            arrput(tracers, tracer);
+    }
+    return tracers;
+}
+
+static bool keep_traceable_cpus(struct ht_plan *plan, const struct ht_tracer *tracers,
+                                struct ht_error *err)
+{
+    HT_AUTO_ARRAY int *without = NULL;
+
+    for (size_t i = 0, found = 0; i < arrlenu(plan->cpus); i++) {
+        if (found < arrlenu(tracers) && tracers[found].cpu == plan->cpus[i])
+            found++;
+        else
+            arrput(without, plan->cpus[i]);
+    }
+    /* A copy of /sys that shows no tracer at all may just have lost its links. */
+    if (!without || (!tracers && ht_machine_is_copy(&plan->options->machine)))
+        return true;
+    HT_AUTO_FREE char *list = ht_cpus_text(without);
+    if (!tracers || plan->options->cpus)
+        return ht_fail(err, "CPU %s has no tracer; --doctor says why%s", list,
+                       tracers ? "" : ", and --emulate works without one");
+    ht_warn(plan->notices,
+            "what runs on CPU %s is not traced, as it has no tracer; --doctor says why", list);
+    struct ht_pmu *pmu = plan->events[0].pmu;
+    arrfree(pmu->cpus);
+    for (size_t i = 0; i < arrlenu(tracers); i++)
+        arrput(pmu->cpus, tracers[i].cpu);
+    return true;
+}
+
+static const struct ht_tracer *first_without(const struct ht_tracer *tracers,
+                                             const struct ht_event *trace, const char *option)
+{
+    for (size_t i = 0; i < arrlenu(tracers); i++)
+        if (!ht_tracer_supports(&tracers[i], trace->pmu, option))
+            return &tracers[i];
+    return NULL;
+}
+
+/* The driver would check only as it starts to trace, and then fail without a word. */
+static bool choose_options(struct ht_plan *plan, const struct ht_tracer *tracers,
+                           struct ht_error *err)
+{
+    static const char *const per_cpu[] = {"timestamp", "contextid"};
+    struct ht_event *trace = ht_plan_trace(plan);
+
+    for (size_t i = 0; plan->per_cpu && i < HT_LENGTH(per_cpu); i++) {
+        if (!first_without(tracers, trace, per_cpu[i]))
+            ht_event_default(trace, per_cpu[i], 1);
+        if (!ht_event_term(trace, per_cpu[i]))
+            ht_warn(plan->notices,
+                    "without %s, per-CPU trace cannot always be ordered and given to its thread; "
+                    "--per-thread does not need it",
+                    per_cpu[i]);
+    }
+    for (const char *const *option = ht_tracer_options; *option; option++) {
+        const struct ht_tracer *lacking = first_without(tracers, trace, *option);
+        if (lacking && ht_event_term(trace, *option))
+            return ht_fail(err, "the %s of CPU %d does not support %s; --list shows what it does",
+                           ht_tracer_kind_name(lacking->kind), lacking->cpu, *option);
+    }
+    if (ht_event_term(trace, "cc_threshold") && !ht_event_term(trace, "cycacc"))
+        return ht_fail_usage(err, "cc_threshold has no effect without cycacc; add that term");
+    /* Where the term has become an interval, decoders still look for the old bit. */
+    if (ht_event_term(trace, "timestamp"))
+        trace->config[0] |= HT_ETM_OPT_TIMESTAMP;
+    return true;
+}
+
+static const struct ht_sink *sink_of(const struct ht_event *trace, const struct ht_sink *sinks)
+{
+    return ht_sink_hashed(sinks, (uint32_t)ht_field_get(sink_field, trace->config));
+}
+
+static void warn_of_small_sink(const struct ht_plan *plan, const struct ht_sink *sinks,
+                               const struct ht_sink *sink)
+{
+    const struct ht_sink *best = ht_sink_hashed(sinks, 0);
+    HT_AUTO_FREE char *better =
+        ht_sink_is_small(best) ? ht_copy_string("") : ht_format("@%s holds far more; ", best->name);
+
+    ht_warn(plan->notices,
+            "%s holds %s and is emptied only when the traced thread stops running, so it keeps "
+            "only the end of each time slice\n  %s--filter narrows the trace; --drain N samples it "
+            "N times a second",
+            sink->name, sink->size ? ht_size(sink->size).text : "a few KiB", better);
+}
+
+/* The kernel would take an unknown hash for the default, without a word. */
+static bool choose_sink(struct ht_plan *plan, struct ht_error *err)
+{
+    struct ht_event *trace = ht_plan_trace(plan);
+    HT_AUTO(ht_sinks_free) struct ht_sink *sinks = ht_sinks_read(trace->pmu);
+    const uint64_t hash = ht_field_get(sink_field, trace->config);
+    const struct ht_sink *sink =
+        trace->sink ? ht_sink_named(sinks, trace->sink, err) : sink_of(trace, sinks);
+    size_t alike = 0;
+
+    if (!sink && trace->sink)
+        return false;
+    if (!sink && hash)
+        return ht_fail(err, "no sink has the hash 0x%" PRIx64 "; name one with @, from --list",
+                       hash);
+    if (!sink)
+        return ht_fail(err, "this machine has no sink to record trace from; --doctor says why, and "
+                            "--emulate works without one");
+    for (size_t i = 0; i < arrlenu(sinks); i++)
+        alike += sinks[i].kind == sink->kind;
+    /* Among several, the kernel knows which is nearest to each CPU. */
+    if (trace->sink || (alike == 1 && sink->kind != HT_SINK_TRBE))
+        ht_field_set(sink_field, trace->config, sink->hash);
+    if (ht_sink_is_small(sink) && !plan->options->drains_per_second && !plan->options->emulated)
+        warn_of_small_sink(plan, sinks, sink);
+    return true;
+}
+
+static bool configure(struct ht_plan *plan, struct ht_error *err)
+{
+    if (!plan->traces)
+        return true;
+    if (plan->aux_overwrites)
+        return ht_fail(err, "Linux cannot put CoreSight trace inside samples; use -S or --drain");
+
+    HT_AUTO_ARRAY struct ht_tracer *tracers = read_tracers(plan);
+    for (size_t i = 0; i < arrlenu(tracers); i++)
+        plan->holds_idle |= ht_idle_endangers_tracer(&plan->options->machine, tracers[i].cpu);
+    return keep_traceable_cpus(plan, tracers, err) && choose_sink(plan, err) &&
+           choose_options(plan, tracers, err);
+}
+
+static bool check_filters(const struct ht_plan *plan, const struct ht_address_filter *filters,
+                          struct ht_error *err)
+{
+    HT_AUTO_ARRAY struct ht_tracer *tracers = read_tracers(plan);
+    const bool ranges = filters[0].size != 0;
+    int64_t most = ht_pmu_number(plan->events[0].pmu, 10, 8, "nr_addr_filters");
+
+    for (size_t i = 0; i < arrlenu(filters); i++) {
+        if (filters[i].size && filters[i].action != HT_FILTER_RANGE)
+            return ht_fail(err, "CoreSight has no tracestop, and its start and stop take no size");
+        if ((filters[i].size != 0) != ranges)
+            return ht_fail(err, "CoreSight cannot mix \"filter\" with \"start\" and \"stop\"");
+    }
+    for (size_t i = 0; i < arrlenu(tracers); i++)
+        if (tracers[i].comparators >= 0)
+            most = HT_MIN(most, tracers[i].comparators / (ranges ? 2 : 1));
+    return arrlen(filters) <= most ||
+           ht_fail(err, "these tracers have comparators for %" PRId64 " such filters, not %zu",
+                   most, arrlenu(filters));
+}
+
+static void put_auxtrace_info(uint8_t **out, const struct ht_plan *plan,
+                              HT_UNUSED const struct ht_time_conversion *conversion)
+{
+    HT_AUTO_ARRAY struct ht_tracer *tracers = read_tracers(plan);
+
+    ht_put64(out, 1); /* the version: perf 6.1 refuses 2, and later ones need no more */
+    ht_put64(out, (uint64_t)plan->events[0].attr.type << 32 | arrlenu(tracers));
+    ht_put64(out, plan->options->snapshot);
+    for (size_t i = 0; i < arrlenu(tracers); i++)
+        ht_tracer_put_metadata(out, &tracers[i], &plan->events[0]);
+}
+
+static char *cpuid(const struct ht_machine *machine)
+{
+    return ht_machine_text(machine, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1");
+}
+
+#ifdef __aarch64__
+static uint64_t read_counter(void)
+{
+    uint64_t count;
+
+    __asm__ volatile("isb; mrs %0, cntvct_el0; isb" : "=r"(count) : : "memory");
+    return count;
+}
+#endif
+
+static void list_tracer(const struct ht_pmu *pmu, int cpu, FILE *out)
+{
+    const struct ht_tracer tracer = ht_tracer_read(pmu, cpu);
+    HT_AUTO_FREE char *label = ht_format("cpu %d", cpu);
+    HT_AUTO_ARRAY const char **supported = NULL;
+
+    for (const char *const *option = ht_tracer_options; *option; option++)
+        if (ht_tracer_supports(&tracer, pmu, *option))
+            arrput(supported, *option);
+    HT_AUTO_FREE char *options = ht_join_names(supported);
+    ht_list_line(out, label, "%s%s%s", ht_tracer_kind_name(tracer.kind),
+                 tracer.kind ? ", with " : "", tracer.kind ? options : "");
+}
+
+static void list(const struct ht_pmu *pmu, FILE *out)
+{
+    HT_AUTO(ht_sinks_free) struct ht_sink *sinks = ht_sinks_read(pmu);
+    HT_AUTO_ARRAY int *cpus = ht_machine_online(&pmu->machine);
+
+    for (size_t i = 0; i < arrlenu(sinks); i++) {
+        HT_AUTO_FREE char *label = ht_format("sink %s", sinks[i].name);
+        HT_AUTO_FREE char *description = ht_sink_describe(sinks, &sinks[i]);
+        ht_list_line(out, label, "%s", description);
+    }
+    for (size_t i = 0; i < arrlenu(cpus); i++)
+        list_tracer(pmu, cpus[i], out);
+}
+
+static void describe(const struct ht_plan *plan, FILE *out)
+{
+    const struct ht_event *trace = ht_plan_trace(plan);
+    HT_AUTO(ht_sinks_free) struct ht_sink *sinks = ht_sinks_read(trace->pmu);
+    const struct ht_sink *sink = sink_of(trace, sinks);
+    HT_AUTO_FREE char *description = ht_sink_describe(sinks, sink);
+
+    ht_list_line(out, "sink", "%s%s  %s", sink->name,
+                 ht_field_get(sink_field, trace->config) ? "" : " or the nearest like it",
+                 description);
+    if (plan->holds_idle)
+        ht_list_line(out, "deep idle", "is held off while recording");
+}
+
+static char *explain_loss(const struct ht_plan *plan)
+{
+    HT_AUTO(ht_sinks_free) struct ht_sink *sinks = ht_sinks_read(plan->events[0].pmu);
+    const struct ht_sink *sink = sink_of(&plan->events[0], sinks);
+
+    if (sink && ht_sink_is_small(sink) && plan->options->drains_per_second)
+        return ht_format("%s wrapped between drains, so counts are a sample and not totals",
+                         sink->name);
+    if (sink && ht_sink_is_small(sink))
+        return ht_format("%s wrapped and kept only the end; use an ETR, --filter or --drain N",
+                         sink->name);
+    return ht_format("the sink wrapped or the ring filled; try -m ,%" PRIu64
+                     "K, --filter or --drain N",
+                     plan->aux_size / 1024 * 4);
+}
+
+static char *explain_silence(HT_UNUSED const struct ht_plan *plan, bool refused)
+{
+    return ht_copy_string(refused ? "the tracer could not start; most often its sink is busy with "
+                                    "another recorder, or is enabled through sysfs (see --doctor)"
+                                  : "the tracer ran, but nothing reached the sink; secure boot may "
+                                    "forbid tracing, or the path be wrong (see --doctor and "
+                                    "--self-test)");
+}
+
+static char *explain_refusal(const struct ht_event *event, int error, bool mapping)
+{
+    if (!ht_event_is_on(event, CS_ETM) || !mapping || error != ENOMEM)
+        return NULL;
+    return ht_copy_string("the kernel also says this when a CPU has no tracer or no path to the "
+                          "sink, and when the sink cannot get its buffer; run --doctor, or try a "
+                          "smaller -m ,SIZE");
+}
+
+const struct ht_record_arch ht_arm64_record = {
+    .name = "aarch64",
+    .trace_pmu = CS_ETM,
+    .default_event = CS_ETM "//u",
+    .trace_name = "CoreSight trace",
+    .user_registers = (UINT64_C(1) << 33) - 1, /* X0 to X30, SP and PC */
+    .auxtrace_type = HT_AUXTRACE_CS_ETM,
+    .configure = configure,
+    .check_filters = check_filters,
+    .put_auxtrace_info = put_auxtrace_info,
+    .cpuid = cpuid,
+#ifdef __aarch64__
+    .read_counter = read_counter,
+#endif
+    .list = list,
+    .describe = describe,
+    .explain_loss = explain_loss,
+    .explain_silence = explain_silence,
+    .explain_refusal = explain_refusal,
+};

@@ -1,0 +1,333 @@
+#include "common/record/plan.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include "common/event/parser.h"
+#include "common/record/arch.h"
+#include "common/record/permission.h"
+#include "common/record/sampling.h"
+#include "common/record/workload.h"
+
+#define DEFAULT_DATA_SIZE (UINT64_C(512) << 10)
+#define DEFAULT_AUX_SIZE (UINT64_C(4) << 20)
+#define SMALLEST_DEFAULT_SIZE (UINT64_C(64) << 10)
+
+/* The events of one list, each with the filters that followed it. */
+static bool parse_request(struct ht_plan *plan, const struct ht_event_request *request,
+                          struct ht_error *err)
+{
+    const struct ht_machine *machine = &plan->options->machine;
+    const char *text = request->text ?: plan->arch->default_event;
+    const char *pmu = plan->arch->trace_pmu;
+    const size_t first = arrlenu(plan->events);
+
+    if (strcasestr(text, pmu) && !ht_machine_has(machine, HT_PMU_FOLDER "/%s", pmu))
+        return ht_fail(err,
+                       "this machine has no %s PMU, so it cannot record %s\n"
+                       "  --doctor      says why, and how to mend it\n"
+                       "  --emulate     traces the command without hardware, under qemu-user\n"
+                       "  -e cpu-clock  samples it by a timer",
+                       pmu, plan->arch->trace_name);
+    if (!ht_events_parse(machine, text, &plan->events, err))
+        return false;
+
+    struct ht_event *filtered = &arrlast(plan->events);
+    for (size_t i = first; i < arrlenu(plan->events); i++)
+        if (ht_event_is_on(&plan->events[i], pmu))
+            filtered = &plan->events[i];
+    for (size_t i = 0; i < arrlenu(request->filters); i++) {
+        HT_AUTO_FREE char *before = filtered->filter;
+        const char *joint = filtered->attr.type == PERF_TYPE_TRACEPOINT ? " && " : ", ";
+        filtered->filter =
+            ht_format("%s%s%s", before ?: "", before ? joint : "", request->filters[i]);
+    }
+    return true;
+}
+
+static bool parse_events(struct ht_plan *plan, struct ht_error *err)
+{
+    const struct ht_event_request *requests = plan->options->events;
+
+    for (size_t i = 0; i < arrlenu(requests); i++)
+        if (!parse_request(plan, &requests[i], err))
+            return false;
+    return requests || parse_request(plan, &(struct ht_event_request){0}, err);
+}
+
+static void move_group_to_front(struct ht_event *events, size_t leader)
+{
+    for (size_t to = 0, from = leader;
+         from < arrlenu(events) && (from == leader || events[from].follows); to++, from++) {
+        const struct ht_event moved = events[from];
+        memmove(&events[to + 1], &events[to], (from - to) * sizeof(*events));
+        events[to] = moved;
+    }
+}
+
+/* A ring can carry trace only if the trace event is the one that maps it, so that comes first. */
+static bool find_trace(struct ht_plan *plan, struct ht_error *err)
+{
+    const char *pmu = plan->arch->trace_pmu;
+    size_t found = 0;
+
+    for (size_t i = 0; i < arrlenu(plan->events); i++) {
+        const struct ht_event *event = &plan->events[i];
+        if (!ht_event_is_on(event, pmu)) {
+            if (event->sink)
+                return ht_fail_usage(err, "%s names a sink, which only CoreSight trace has",
+                                     event->name);
+            if (event->filter && event->attr.type != PERF_TYPE_TRACEPOINT)
+                return ht_fail_usage(err, "--filter must follow -e %s, and not -e %s",
+                                     plan->arch->default_event, event->name);
+            continue;
+        }
+        if (plan->traces)
+            return ht_fail_usage(err, "only one %s event can be recorded at a time", pmu);
+        if (event->follows)
+            return ht_fail_usage(err, "%s must be the first of its group", event->name);
+        plan->traces = true;
+        found = i;
+    }
+    if (plan->traces)
+        move_group_to_front(plan->events, found);
+    return true;
+}
+
+static bool choose_target(struct ht_plan *plan, struct ht_error *err)
+{
+    const struct ht_record_options *options = plan->options;
+    const bool attaches = options->pids || options->tids;
+
+    if (options->all_cpus && attaches)
+        return ht_fail_usage(err, "-a records every task; leave out either that, or -p and -t");
+    if (options->per_thread && (options->all_cpus || options->cpus))
+        return ht_fail_usage(err, "--per-thread follows threads, whereas -a and -C record CPUs");
+    plan->per_cpu = !options->per_thread;
+    plan->cpu_wide = options->all_cpus || (options->cpus && !attaches);
+    plan->inherit = plan->per_cpu && !plan->cpu_wide && !options->no_inherit && !options->tids;
+    plan->online = ht_machine_online(&options->machine);
+
+    const int *cpus = options->cpus ?: plan->online;
+    for (size_t i = 0; i < arrlenu(cpus); i++) {
+        if (!ht_cpus_have(plan->online, cpus[i])) {
+            HT_AUTO_FREE char *online = ht_cpus_text(plan->online);
+            return ht_fail(err, "CPU %d is not online; -C can name %s", cpus[i], online);
+        }
+        arrput(plan->cpus, cpus[i]);
+    }
+    if (!options->command)
+        return true;
+    plan->program = ht_find_program(options->command[0], err);
+    /* The command of a dry run may exist only on the machine that was copied. */
+    return plan->program || (ht_machine_is_copy(&options->machine) && !options->emulated);
+}
+
+static bool check_modes(const struct ht_plan *plan, struct ht_error *err)
+{
+    const struct ht_record_options *options = plan->options;
+    const char *needs_trace = options->snapshot            ? "a snapshot"
+                              : options->drains_per_second ? "--drain"
+                                                           : NULL;
+
+    if (needs_trace && !plan->traces)
+        return ht_fail_usage(err, "%s needs trace: add -e %s", needs_trace,
+                             plan->arch->default_event);
+    if (options->snapshot && plan->aux_overwrites)
+        return ht_fail_usage(err, "trace goes either into snapshots or into samples, not both");
+    if (options->period && options->frequency)
+        return ht_fail_usage(err, "-c and -F both say how often to sample; give one");
+    if (options->delay == HT_DELAY_UNTIL_ENABLED && !options->control)
+        return ht_fail_usage(err, "with -D -1 nothing would ever be recorded; add --control");
+    if (options->kcore && options->no_embed)
+        return ht_fail_usage(err, "--kcore embeds the kernel's code, which --no-embed forbids");
+    if (options->kcore && options->output && !strcmp(options->output, "-"))
+        return ht_fail_usage(err, "a pipe cannot carry the kernel's code; use --kcore with a file");
+    return true;
+}
+
+static uint64_t ring_size(uint64_t bytes)
+{
+    uint64_t size = (uint64_t)getpagesize();
+
+    while (size < bytes)
+        size *= 2;
+    return size;
+}
+
+static bool size_rings(struct ht_plan *plan, struct ht_error *err)
+{
+    const struct ht_record_options *options = plan->options;
+    const size_t rings = plan->per_cpu ? arrlenu(plan->online) : 1;
+    const uint64_t page = (uint64_t)getpagesize();
+    const uint64_t budget = ht_lockable_bytes(&options->machine, arrlenu(plan->online)) / rings;
+    const uint64_t wanted_aux = options->aux_size ?: options->snapshot_size;
+    uint64_t largest_sample = 0;
+
+    for (size_t i = 0; i < arrlenu(plan->events); i++)
+        largest_sample = HT_MAX(largest_sample, plan->events[i].attr.aux_sample_size);
+    plan->data_size = ring_size(options->data_size ?: DEFAULT_DATA_SIZE);
+    if (plan->traces)
+        plan->aux_size = ring_size(HT_MAX(wanted_aux ?: DEFAULT_AUX_SIZE, 2 * page));
+    /* Defaults shrink to what the user may lock; sizes that were asked for never do. */
+    while (plan->data_size + plan->aux_size + page > budget) {
+        const bool aux_can = !wanted_aux && plan->aux_size > SMALLEST_DEFAULT_SIZE;
+        const bool data_can = !options->data_size && plan->data_size > SMALLEST_DEFAULT_SIZE;
+        if (aux_can && (plan->aux_size >= plan->data_size || !data_can))
+            plan->aux_size /= 2;
+        else if (data_can)
+            plan->data_size /= 2;
+        else
+            break;
+    }
+    if (HT_MAX(options->snapshot_size, largest_sample) > plan->aux_size)
+        return ht_fail_usage(err, "a snapshot or sample cannot be larger than the trace ring; "
+                                  "enlarge that with -m ,SIZE");
+    return true;
+}
+
+static bool resolve_filters(struct ht_plan *plan, struct ht_event *trace, struct ht_error *err)
+{
+    HT_AUTO(ht_filters_free) struct ht_address_filter *filters = NULL;
+    HT_AUTO_FREE char *kallsyms = ht_machine_path(&plan->options->machine, "/proc/kallsyms");
+    const char *program = trace->attr.exclude_kernel ? plan->program : NULL;
+
+    if (!ht_filters_parse(trace->filter, program, kallsyms, &filters, err))
+        return false;
+    for (size_t i = 0; i < arrlenu(filters); i++) {
+        if (filters[i].file && plan->cpu_wide)
+            return ht_fail_usage(err, "the kernel filters by file only for a command or for -p, "
+                                      "and not with -a or -C");
+        if (filters[i].file ? trace->attr.exclude_user : trace->attr.exclude_kernel)
+            return ht_fail_usage(err, "%s does not trace the %s", trace->name,
+                                 filters[i].file ? "program that the filter names"
+                                                 : "kernel; end the filter with @FILE");
+    }
+    if (!plan->arch->check_filters(plan, filters, err))
+        return false;
+    free(trace->filter);
+    trace->filter = ht_filters_text(filters);
+    return true;
+}
+
+static bool configure_trace(struct ht_plan *plan, struct ht_error *err)
+{
+    struct ht_event *trace = ht_plan_trace(plan);
+
+    if (!trace)
+        return true;
+    plan->aux_overwrites |= plan->options->snapshot;
+    trace->attr.freq = false;
+    trace->attr.sample_period = 1;
+    if (!plan->aux_overwrites)
+        trace->attr.aux_watermark = (uint32_t)(plan->aux_size / 4);
+    return !trace->filter || resolve_filters(plan, trace, err) || ht_fail_in(err, "--filter");
+}
+
+static struct ht_event *add_dummy(struct ht_plan *plan)
+{
+    arrput(plan->events, ((struct ht_event){
+                             .name = ht_copy_string("dummy:u"),
+                             .attr = {.type = PERF_TYPE_SOFTWARE,
+                                      .sample_period = 1,
+                                      .exclude_kernel = true,
+                                      .exclude_hv = true},
+                             .config = {PERF_COUNT_SW_DUMMY},
+                             .levels_chosen = true,
+                             .all_cpus = true,
+                         }));
+    return &arrlast(plan->events);
+}
+
+/* It has an event of its own, since the others can be disabled and can leave out CPUs. */
+static void add_sideband(struct ht_plan *plan)
+{
+    const struct ht_record_options *options = plan->options;
+    const bool traces_kernel = plan->traces && !plan->events[0].attr.exclude_kernel;
+    bool data = false;
+
+    for (size_t i = 0; i < arrlenu(plan->events); i++) {
+        plan->kernel |= !plan->events[i].attr.exclude_kernel;
+        data |= plan->events[i].attr.sample_type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_STACK_USER);
+    }
+    plan->switches = options->switch_events || (plan->traces && plan->per_cpu);
+    plan->sideband = arrlenu(plan->events);
+
+    struct perf_event_attr *attr = &add_dummy(plan)->attr;
+    attr->mmap = attr->mmap2 = attr->build_id = true;
+    attr->comm = attr->comm_exec = attr->task = true;
+    attr->mmap_data = data;
+    attr->context_switch = plan->switches;
+    attr->ksymbol = plan->kernel;
+    attr->text_poke = traces_kernel;
+    /* Any task can patch the kernel's text. */
+    if (traces_kernel && plan->per_cpu && !plan->cpu_wide && ht_paranoia(&options->machine) <= 0) {
+        attr->ksymbol = false;
+        attr->text_poke = false;
+        struct ht_event *patches = add_dummy(plan);
+        patches->all_tasks = true;
+        patches->attr.ksymbol = true;
+        patches->attr.text_poke = true;
+    }
+    if (traces_kernel && !options->kcore && !options->emulated)
+        ht_warn(plan->notices,
+                "the kernel patches its own code, so its trace decodes exactly only "
+                "with --kcore; to leave the kernel out, use -e %s",
+                plan->arch->default_event);
+}
+
+static void finish_event(const struct ht_plan *plan, size_t index)
+{
+    const struct ht_record_options *options = plan->options;
+    struct ht_event *event = &plan->events[index];
+    struct perf_event_attr *attr = &event->attr;
+
+    attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
+                         PERF_SAMPLE_IDENTIFIER;
+    attr->sample_id_all = true;
+    attr->inherit = plan->inherit && !event->all_tasks;
+    attr->disabled = !event->follows;
+    attr->enable_on_exec = ht_plan_starts_target(plan) && !event->follows && !event->all_tasks &&
+                           (event->all_cpus || !options->delay);
+    attr->use_clockid = options->use_clock;
+    attr->clockid = options->clock;
+    /* As perf has it, so that both count the same. */
+    if (ht_event_is_core(event) && !event->guests_chosen)
+        attr->exclude_guest = !attr->exclude_user || attr->precise_ip;
+}
+
+struct ht_plan *ht_plan_new(const struct ht_record_arch *arch,
+                            const struct ht_record_options *options, struct ht_notices *notices,
+                            struct ht_error *err)
+{
+    HT_AUTO(ht_plan_free) struct ht_plan *plan = HT_NEW(struct ht_plan);
+
+    *plan = (struct ht_plan){.arch = arch, .options = options, .notices = notices};
+    if (!parse_events(plan, err) || !find_trace(plan, err) || !choose_target(plan, err) ||
+        !ht_plan_sampling(plan, err) || !check_modes(plan, err) || !size_rings(plan, err) ||
+        !arch->configure(plan, err) || !configure_trace(plan, err))
+        return NULL;
+    add_sideband(plan);
+    for (size_t i = 0; i < arrlenu(plan->events); i++)
+        finish_event(plan, i);
+    return HT_STEAL(plan);
+}
+
+void ht_plan_free(struct ht_plan *plan)
+{
+    if (!plan)
+        return;
+    ht_events_free(plan->events);
+    arrfree(plan->online);
+    arrfree(plan->cpus);
+    free(plan->program);
+    free(plan);
+}
+
+bool ht_plan_opens_on(const struct ht_plan *plan, const struct ht_event *event, int cpu)
+{
+    if (cpu < 0 || event->all_cpus)
+        return true;
+    return ht_cpus_have(plan->cpus, cpu) &&
+           (!event->pmu || !event->pmu->cpus || ht_cpus_have(event->pmu->cpus, cpu));
+}
