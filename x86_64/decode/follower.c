@@ -196,7 +196,9 @@ static void take_deferred_target(struct ht_pt_follower *follower)
     struct ht_pt_reader ahead = follower->reader;
     struct ht_pt_item item;
 
-    ht_pt_read(&ahead, &item);
+    do
+        ht_pt_read(&ahead, &item);
+    while (item.kind == HT_PT_ITEM_FREQUENCY);
     if (item.kind == HT_PT_ITEM_TARGET) {
         follower->reader = ahead;
         branch_indirectly(follower, &item);
@@ -453,6 +455,9 @@ static void take_item(struct ht_pt_follower *follower, const struct ht_pt_item *
         break;
     case HT_PT_ITEM_PTWRITE:
         take_ptwrite(follower, item);
+        break;
+    case HT_PT_ITEM_FREQUENCY:
+        report_time(follower);
         break;
     case HT_PT_ITEM_POWER:
         take_power(follower, item);

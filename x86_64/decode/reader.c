@@ -18,16 +18,21 @@ static bool is_aside(enum ht_pt_packet_kind kind)
            kind == HT_PT_EVD;
 }
 
-/* The next packet that is not an aside. */
-static struct ht_pt_packet next_packet(struct ht_pt_reader *reader)
+/* The next packet that is either not an aside, or of the kind `also`. */
+static struct ht_pt_packet next_packet_or(struct ht_pt_reader *reader, enum ht_pt_packet_kind also)
 {
     for (;;) {
         const struct ht_pt_packet packet = ht_pt_parse(&reader->parser);
-        if (!is_aside(packet.kind))
-            return packet;
         if (packet.kind >= HT_PT_TSC && packet.kind <= HT_PT_CBR)
             ht_pt_clock_take(&reader->clock, &packet);
+        if (!is_aside(packet.kind) || packet.kind == also)
+            return packet;
     }
+}
+
+static struct ht_pt_packet next_packet(struct ht_pt_reader *reader)
+{
+    return next_packet_or(reader, HT_PT_BAD);
 }
 
 static struct ht_pt_packet next_after_mode(struct ht_pt_reader *reader)
@@ -230,6 +235,9 @@ static bool read_item(struct ht_pt_reader *reader, const struct ht_pt_packet *pa
     case HT_PT_PWRE:
     case HT_PT_PWRX:
         return read_power(packet, item);
+    case HT_PT_CBR:
+        item->kind = HT_PT_ITEM_FREQUENCY;
+        return true;
     case HT_PT_CFE:
         if (!packet->fup_follows && ht_bits(packet->payload, 4, 0) == CFE_INTERRUPT)
             reader->vector = (uint8_t)(packet->payload >> 8);
@@ -251,7 +259,7 @@ void ht_pt_read(struct ht_pt_reader *reader, struct ht_pt_item *item)
 
     do {
         *item = (struct ht_pt_item){.kind = HT_PT_ITEM_END};
-        packet = next_packet(reader);
+        packet = next_packet_or(reader, HT_PT_CBR);
     } while (!read_item(reader, &packet, item));
     if (item->kind < HT_PT_ITEM_PTWRITE)
         reader->overflowed =

@@ -16,9 +16,10 @@ enum __attribute__((packed)) ht_pt_item_kind {
     HT_PT_ITEM_TRANSACTION, /* `detail` is an ht_transaction */
     HT_PT_ITEM_SYNC,        /* a PSB+, which has a `from` if tracing is on */
     HT_PT_ITEM_OVERFLOW,
-    HT_PT_ITEM_RESUME,  /* the FUP after an overflow */
-    HT_PT_ITEM_PTWRITE, /* `value`, of `detail` bytes */
-    HT_PT_ITEM_POWER,   /* `detail` is an ht_power */
+    HT_PT_ITEM_RESUME,    /* the FUP after an overflow */
+    HT_PT_ITEM_PTWRITE,   /* `value`, of `detail` bytes */
+    HT_PT_ITEM_POWER,     /* `detail` is an ht_power */
+    HT_PT_ITEM_FREQUENCY, /* a CBR, which the clock has taken */
 };
 
 struct ht_pt_item {

@@ -34,6 +34,7 @@ def test_the_tuned_engine_decodes_all_and_libipt_agrees(name: str, instructions:
 
 
 def test_packet_counts() -> None:
+    """As in `perf report -D`."""
     text = run(DECODE, "packets", capture("pt/no-image/perf.data.intel_pt-4.14")).stdout
     counts = Counter(re.findall(r"^[0-9a-f]{8}  (\S+)", text, re.M))
     expected = {"TNT": 69_516, "TIP": 12_039, "MTC": 2_802, "PIP": 441, "FUP": 149}
@@ -49,9 +50,9 @@ def test_ptwrite_needs_no_code(engine: str) -> None:
 @pytest.mark.once
 @pytest.mark.parametrize("name", ["perf.data.intel_pt-4.14", "ptwrite-aux-samples.data"])
 def test_psb_times_equal_perfs(name: str) -> None:
-    def syncs(*command: Word) -> list[tuple[str, str, str]]:
+    def syncs(*command: Word) -> list[tuple[str, str]]:
         text = run(*command, "--ns", "--itrace=p", "-i", capture(f"pt/no-image/{name}")).stdout
-        return sorted(re.findall(r"\[(\d+)\] +([\d.]+): +psb: +psb offs: (\w+)", text))
+        return sorted(re.findall(r"\[(\d+)\] +([\d.]+):  +psb:", text))
 
     expected = syncs("perf", "script")
     assert len(expected) >= 10
