@@ -33,7 +33,6 @@ struct state {
         uint32_t value;
     } * space_tags;
 
-    uint32_t event_count;
     struct ht_event events[BATCH_EVENTS];
     ht_step steps[BATCH_STEPS + HT_WALKER_SLACK];
 };
@@ -50,6 +49,9 @@ struct ht_walker *ht_walker_new(const struct ht_walker_setup *setup)
     state->setup = *setup;
     state->walker.out = state->steps;
     state->walker.limit = state->steps + BATCH_STEPS;
+    state->walker.first_step = state->steps;
+    state->walker.next_event = state->events;
+    state->walker.event_limit = state->events + BATCH_EVENTS;
     state->walker.links = setup->table->links;
     state->walker.blocks = &setup->table->blocks;
     state->walker.timed = setup->timed;
@@ -117,14 +119,14 @@ void ht_walker_flush(struct ht_walker *walker)
     struct ht_flow batch = state->batch;
 
     batch.end_step = (uint32_t)(walker->out - state->steps);
-    batch.end_event = state->events + state->event_count;
-    if ((batch.end_step || state->event_count) &&
+    batch.end_event = walker->next_event;
+    if (!ht_flow_is_empty(&batch) &&
         ht_selects(state->setup.selection, batch.thread.tid, batch.cpu, batch.time))
         state->setup.deliver(state->setup.context, &batch);
 
     state->steps_flushed += (uint64_t)(walker->out - state->steps);
     walker->out = state->steps;
-    state->event_count = 0;
+    walker->next_event = state->events;
     state->batch.time = state->time;
     state->batch.quality = state->quality;
     state->batch.sideband_time = state->sideband_time;
@@ -135,22 +137,14 @@ bool ht_walker_cancelled(const struct ht_walker *walker)
     return *((const struct state *)walker)->setup.cancelled;
 }
 
-static void append(struct state *state, struct ht_event event)
-{
-    event.position = (uint32_t)(state->walker.out - state->steps);
-    state->events[state->event_count++] = event;
-    if (state->event_count == BATCH_EVENTS)
-        ht_walker_flush(&state->walker);
-}
-
 static const struct ht_image *image_of(const struct ht_event *gap)
 {
     return gap->region ? gap->region->image : NULL;
 }
 
-/* Places a gap, and says whether it tells anything that the one before it did not. */
-static bool note_gap(struct state *state, struct ht_event *gap)
+bool ht_walker_note_gap(struct ht_walker *walker, struct ht_event *gap)
 {
+    struct state *state = state_of(walker);
     const uint64_t steps = state->steps_flushed + (uint64_t)(state->walker.out - state->steps);
 
     gap->region = gap->address ? ht_walker_region(&state->walker, gap->address) : NULL;
@@ -160,14 +154,6 @@ static bool note_gap(struct state *state, struct ht_event *gap)
     state->last_gap = *gap;
     state->steps_at_last_gap = steps;
     return true;
-}
-
-void ht_walker_event(struct ht_walker *walker, struct ht_event event)
-{
-    if (!walker->timed && (event.kind == HT_EVENT_CYCLES || event.kind == HT_EVENT_SYNC))
-        return;
-    if (event.kind != HT_EVENT_GAP || note_gap(state_of(walker), &event))
-        append(state_of(walker), event);
 }
 
 static void tag_space(struct state *state)
@@ -255,7 +241,8 @@ bool ht_walker_set_time(struct ht_walker *walker, uint64_t time, enum ht_time_qu
     if (first || time >= walker->deadline)
         set_deadline(state);
     if (walker->timed)
-        append(state, (struct ht_event){.kind = HT_EVENT_TIME, .quality = quality, .value = time});
+        ht_walker_event(
+            walker, (struct ht_event){.kind = HT_EVENT_TIME, .quality = quality, .value = time});
     return new_space;
 }
 

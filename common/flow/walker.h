@@ -22,6 +22,9 @@ struct ht_recent_block {
 struct ht_walker {
     ht_step *out; /* where the next step goes */
     const ht_step *limit;
+    const ht_step *first_step; /* of the batch */
+    struct ht_event *next_event;
+    const struct ht_event *event_limit;
     /* One word for each step, 0 at first, for the tuned engine to keep the step's successor in. */
     uint32_t *links;
     const struct ht_blocks *blocks;
@@ -78,9 +81,24 @@ static inline void ht_walker_step(struct ht_walker *walker, ht_step step)
         ht_walker_flush(walker);
 }
 
+/* For ht_walker_event: places a gap, and says whether it tells anything new. */
+bool ht_walker_note_gap(struct ht_walker *walker, struct ht_event *gap);
+
 /* Any event but a time. The walker fills in the position, and the region of a gap. A gap that only
  * repeats the one before it, with no step between them, is dropped. */
-void ht_walker_event(struct ht_walker *walker, struct ht_event event);
+static inline __attribute__((always_inline)) void ht_walker_event(struct ht_walker *walker,
+                                                                  struct ht_event event)
+{
+    /* Inline, since a copy of the event would stall on its narrow stores. */
+    if (!walker->timed && (event.kind == HT_EVENT_CYCLES || event.kind == HT_EVENT_SYNC))
+        return;
+    *walker->next_event = event;
+    walker->next_event->position = (uint32_t)(walker->out - walker->first_step);
+    if (event.kind == HT_EVENT_GAP && !ht_walker_note_gap(walker, walker->next_event))
+        return;
+    if (HT_UNLIKELY(++walker->next_event == walker->event_limit))
+        ht_walker_flush(walker);
+}
 
 static inline void ht_walker_gap(struct ht_walker *walker, enum ht_gap cause, uint64_t address)
 {
