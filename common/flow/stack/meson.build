@@ -5,4 +5,5 @@ decode_sources += files(
   'numbering.c',
   'stacks.c',
   'thread_stack.c',
+  'timeline.c',
 )

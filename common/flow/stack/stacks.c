@@ -57,7 +57,7 @@ struct ht_stacks *ht_stacks_new(const struct ht_stacks_options *options)
     return stacks;
 }
 
-void ht_stacks_free(struct ht_stacks *stacks)
+void ht_stacks_rewind(struct ht_stacks *stacks)
 {
     for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
         ht_thread_stack_release(&stacks->threads[i]->stack);
@@ -68,9 +68,14 @@ void ht_stacks_free(struct ht_stacks *stacks)
     arrfree(stacks->running);
     arrfree(stacks->output.events);
     ht_numbering_release(&stacks->thread_numbers);
+    ht_block_notes_release(&stacks->notes);
+}
+
+void ht_stacks_free(struct ht_stacks *stacks)
+{
+    ht_stacks_rewind(stacks);
     ht_numbering_release(&stacks->output.entries);
     ht_functions_release(&stacks->output.functions);
-    ht_block_notes_release(&stacks->notes);
     free(stacks);
 }
 
@@ -236,8 +241,10 @@ static void set_time(struct ht_stacks *stacks, struct thread *thread, uint64_t t
 {
     if (!stacks->output.options.timed || !quality)
         return;
-    if (HT_UNLIKELY(!thread->stack.timed))
+    if (HT_UNLIKELY(!thread->stack.timed)) {
         ht_thread_stack_start_clock(&thread->stack, time);
+        thread->known.first_time = time;
+    }
     thread->known.quality = quality;
     if (time < thread->known.time || (time == thread->known.time && thread->known.stamps))
         return;
@@ -317,7 +324,7 @@ static void notice_exec(struct ht_stacks *stacks, struct thread *thread, struct 
         (space.owner == thread->space.owner && space.version == thread->space.version))
         return;
 
-    const uint32_t program = space.owner;
+    const uint32_t program = ht_history_program(history, space);
     if (thread->space.owner && (space.owner != thread->space.owner || program != thread->program))
         add_move(stacks, thread, HT_MOVE_PROGRAM, NULL);
     thread->space = space;

@@ -80,6 +80,8 @@ void ht_stacks_follow_run(struct ht_stacks *stacks, const struct ht_flow *flow,
                           const struct ht_run *run);
 /* Leaves every open frame. */
 void ht_stacks_finish(struct ht_stacks *stacks);
+/* Gets ready for another run over the same capture. The functions keep their numbers. */
+void ht_stacks_rewind(struct ht_stacks *stacks);
 
 /* The frames of the flow's thread, outermost first, until the next call. The last is that of the
  * last step: a call or return takes effect with the step that it leads to. */
@@ -92,6 +94,7 @@ struct ht_traced_thread {
     int32_t cpu; /* where it first ran */
     uint32_t stream;
     uint64_t instructions;
+    uint64_t first_time;
     uint64_t time;   /* its latest */
     uint64_t stamps; /* how often its time moved on */
     enum ht_time_quality quality;

@@ -1,0 +1,8 @@
+view_sources += files(
+  'annotate.c',
+  'functions.c',
+  'groups.c',
+  'inputs.c',
+  'report.c',
+  'table.c',
+)

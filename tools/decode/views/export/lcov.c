@@ -1,0 +1,244 @@
+/* Line, function and branch coverage, as the tracefile that geninfo(1) describes. */
+#include <inttypes.h>
+
+#include "tools/decode/views/export/binaries.h"
+#include "tools/decode/views/export/format.h"
+#include "tools/decode/views/export/output.h"
+
+enum {
+    MOST_INLINED_FRAMES = 64
+};
+
+/* In the order of a file's section. */
+enum fact_kind {
+    FACT_FUNCTION,
+    FACT_BRANCH,
+    FACT_LINE,
+};
+
+struct fact {
+    const char *file;
+    enum fact_kind kind;
+    uint32_t line;
+    const char *name; /* of a function; otherwise "" */
+    uint64_t order;   /* of a branch; or, of a line, which function holds this copy of it */
+    uint64_t count;
+    uint64_t taken;
+};
+
+struct coverage {
+    struct fact *facts; /* a vector */
+    uint64_t next_order;
+};
+
+static void add_function(struct coverage *coverage, const struct ht_binary_counts *counts,
+                         const struct ht_symbol *symbol)
+{
+    struct ht_source_frame frames[MOST_INLINED_FRAMES];
+    const size_t depth = ht_image_frames(counts->image, symbol->offset, frames, HT_LENGTH(frames));
+
+    if (!depth || symbol->plt || strstr(symbol->raw_name, ".cold"))
+        return;
+
+    const struct ht_source_frame *own = &frames[depth - 1];
+    struct fact fact = {own->declaration_file, FACT_FUNCTION, own->declaration_line,
+                        symbol->raw_name, .count = ht_binary_entries(counts, symbol)};
+    if (!fact.file || !fact.line) {
+        fact.file = own->source.file;
+        fact.line = own->source.line;
+    }
+    if (!fact.file || !fact.line)
+        return;
+    arrput(coverage->facts, fact);
+
+    /* gcov counts the line with the function's name, where DWARF has only that of its brace. */
+    fact.kind = FACT_LINE;
+    fact.name = "";
+    fact.order = coverage->next_order;
+    arrput(coverage->facts, fact);
+}
+
+static void add_range(struct coverage *coverage, const struct ht_binary_counts *counts,
+                      const struct ht_line_range *range)
+{
+    struct fact fact = {
+        range->source.file,   FACT_LINE,
+        range->source.line,   "",
+        coverage->next_order, .count = ht_binary_most(counts, range->offset, range->size)};
+
+    arrput(coverage->facts, fact);
+    for (struct ht_counted_instruction at = {0};
+         ht_binary_next_instruction(counts, range->offset, range->offset + range->size, &at);) {
+        if (!at.decoded.conditional || at.decoded.branch < HT_BRANCH_JUMP)
+            continue;
+        fact.kind = FACT_BRANCH;
+        fact.order = arrlenu(coverage->facts);
+        fact.count = at.count;
+        fact.taken = HT_MIN(at.taken, at.count);
+        arrput(coverage->facts, fact);
+    }
+}
+
+static bool add_binary(struct coverage *coverage, const struct ht_binary_counts *counts,
+                       struct ht_error *err)
+{
+    HT_AUTO_ARRAY struct ht_line_range *ranges = ht_image_lines(counts->image);
+    const struct ht_symbol *current = NULL;
+
+    for (size_t i = 0; i < arrlenu(ranges); i++) {
+        const struct ht_symbol *symbol = ht_image_symbol(counts->image, ranges[i].offset);
+
+        if (!i || symbol != current) {
+            coverage->next_order++;
+            if (symbol)
+                add_function(coverage, counts, symbol);
+        }
+        current = symbol;
+        if (ranges[i].source.file && ranges[i].source.line && ranges[i].size)
+            add_range(coverage, counts, &ranges[i]);
+    }
+    return ranges ||
+           ht_fail(err,
+                   "%s has no line table; build it with -g, or give its debug file with --binaries",
+                   ht_image_name(counts->image));
+}
+
+static int compare_places(const struct fact *a, const struct fact *b)
+{
+    int order = a->file == b->file ? 0 : strcmp(a->file, b->file);
+
+    order = order ?: HT_COMPARE(a->kind, b->kind);
+    order = order ?: HT_COMPARE(a->line, b->line);
+    return order ?: strcmp(a->name, b->name);
+}
+
+static int compare_facts(const void *left, const void *right)
+{
+    const struct fact *a = left;
+    const struct fact *b = right;
+
+    return (compare_places(a, b) ?: HT_COMPARE(a->order, b->order))
+               ?: HT_COMPARE(b->count, a->count);
+}
+
+/* A line ran as often as its most frequent instruction in each function that holds a copy of it. */
+static void sum_facts(struct coverage *coverage)
+{
+    struct fact *facts = coverage->facts;
+    size_t kept = 0;
+    uint64_t order = 0;
+
+    HT_SORT(facts, compare_facts);
+    for (size_t i = 0; i < arrlenu(facts); i++) {
+        const struct fact fact = facts[i];
+
+        if (!kept || fact.kind == FACT_BRANCH || compare_places(&facts[kept - 1], &fact) != 0)
+            facts[kept++] = fact;
+        else if (fact.kind == FACT_FUNCTION || fact.order != order)
+            facts[kept - 1].count += fact.count;
+        order = fact.order;
+    }
+    arrsetlen(coverage->facts, kept);
+}
+
+static void print_function_record(FILE *out, const char *tag, uint64_t number, const char *name)
+{
+    fprintf(out, "%s:%" PRIu64 ",", tag, number);
+    output_name(out, name, ",");
+    fputc('\n', out);
+}
+
+/* These take the facts of their kind from the front of [fact, end), and return the next. */
+static const struct fact *print_functions(FILE *out, const struct fact *first,
+                                          const struct fact *end)
+{
+    const struct fact *fact = first;
+    size_t hit = 0;
+
+    for (; fact < end && fact->kind == FACT_FUNCTION; fact++)
+        print_function_record(out, "FN", fact->line, fact->name);
+    for (const struct fact *each = first; each < fact; each++) {
+        print_function_record(out, "FNDA", each->count, each->name);
+        hit += each->count != 0;
+    }
+    fprintf(out, "FNF:%td\nFNH:%zu\n", fact - first, hit);
+    return fact;
+}
+
+static const struct fact *print_branches(FILE *out, const struct fact *first,
+                                         const struct fact *end)
+{
+    const struct fact *fact = first;
+    size_t hit = 0;
+    unsigned block = 0;
+
+    for (; fact < end && fact->kind == FACT_BRANCH; fact++) {
+        const uint64_t ways[] = {fact->count - fact->taken, fact->taken};
+
+        block = fact > first && fact[-1].line == fact->line ? block + 1 : 0;
+        for (size_t way = 0; way < HT_LENGTH(ways); way++) {
+            fprintf(out, "BRDA:%" PRIu32 ",%u,%zu,", fact->line, block, way);
+            if (fact->count)
+                fprintf(out, "%" PRIu64 "\n", ways[way]);
+            else
+                fputs("-\n", out);
+            hit += ways[way] != 0;
+        }
+    }
+    fprintf(out, "BRF:%td\nBRH:%zu\n", 2 * (fact - first), hit);
+    return fact;
+}
+
+static void print_lines(FILE *out, const struct fact *first, const struct fact *end)
+{
+    size_t hit = 0;
+
+    for (const struct fact *fact = first; fact < end; fact++) {
+        fprintf(out, "DA:%" PRIu32 ",%" PRIu64 "\n", fact->line, fact->count);
+        hit += fact->count != 0;
+    }
+    fprintf(out, "LF:%td\nLH:%zu\n", end - first, hit);
+}
+
+static void print_files(FILE *out, const struct fact *facts, bool emulated)
+{
+    for (size_t first = 0, end = 0; first < arrlenu(facts); first = end) {
+        while (end < arrlenu(facts) && strcmp(facts[end].file, facts[first].file) == 0)
+            end++;
+        fprintf(out, "TN:%s\nSF:%s\n", emulated ? "emulated" : "", facts[first].file);
+        print_lines(
+            out, print_branches(out, print_functions(out, facts + first, facts + end), facts + end),
+            facts + end);
+        fputs("end_of_record\n", out);
+    }
+}
+
+static bool write_lcov(struct inputs *inputs, const struct export_options *options, FILE *out,
+                       struct ht_error *err)
+{
+    HT_AUTO(ht_binary_counts_free)
+    struct ht_binary_counts *all = ht_binary_counts_of(inputs->profile, false);
+    HT_AUTO_ARRAY struct ht_binary_counts **chosen =
+        binaries_choose(inputs->profile, all, options->binary, err);
+    struct coverage coverage = {0};
+
+    if (!chosen)
+        return false;
+    for (size_t i = 0; i < arrlenu(chosen); i++) {
+        if (inputs_find_code(inputs, chosen[i], err) && add_binary(&coverage, chosen[i], err))
+            continue;
+        if (arrlenu(chosen) == 1)
+            return false;
+        ht_warn(inputs->job->notices, "left out of the coverage: %s", err->message);
+    }
+    if (!coverage.facts)
+        return ht_fail(err, "no binary that ran has source lines");
+    sum_facts(&coverage);
+    print_files(out, coverage.facts,
+                ht_profile_counter(inputs->profile, HT_TRACE_EVENT, HT_COUNTER_EMULATED));
+    arrfree(coverage.facts);
+    return true;
+}
+
+const struct format format_lcov = {"lcov", TAKES_MANY | TAKES_BINARY, .parts = HT_GATHER_PLACES,
+                                   .write = write_lcov};
