@@ -48,7 +48,8 @@ def capture(name: str) -> Path:
 def _repeated(source: Path, trace: str, times: int) -> Path:
     def make(folder: Path) -> None:
         for file in source.iterdir():
-            (folder / file.name).write_bytes(file.read_bytes() * (times if file.name == trace else 1))
+            copies = times if file.name == trace else 1
+            (folder / file.name).write_bytes(file.read_bytes() * copies)
 
     return made(f"{source.name}-x{times}", [source / trace], make)
 

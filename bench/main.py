@@ -44,7 +44,8 @@ def describe_machine() -> str:
 
 
 def print_line(*cells: str) -> None:
-    print("|", " | ".join(" ".join(cell.replace("|", "\\|").split()) for cell in cells), "|", flush=True)
+    escaped = (" ".join(cell.replace("|", "\\|").split()) for cell in cells)
+    print("|", " | ".join(escaped), "|", flush=True)
 
 
 def print_rows(names: list[str], settings: Settings) -> bool:

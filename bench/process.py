@@ -69,7 +69,7 @@ def best(command: Command, output: Path | None = None) -> Cost:
     return Cost(*(min(getattr(cost, name) for cost in costs) for name in ("cpu", "clock", "peak")))
 
 
-def _resident_apart_from(pid: int, mapped: Path) -> int:
+def _resident_beside(pid: int, mapped: Path) -> int:
     total, counts = 0, True
     for line in Path(f"/proc/{pid}/smaps").read_text().splitlines():
         if not line[0].isupper():
@@ -83,5 +83,5 @@ def memory_beyond(command: Command, mapped: Path, output: Path) -> int:
     """Peak resident bytes, less the input's own pages. The samples can miss a short peak, and the
     difference is too low if some of the input was not resident, so this is the larger of them."""
     samples = [0]
-    cost = once(command, output, watch=lambda pid: samples.append(_resident_apart_from(pid, mapped)))
+    cost = once(command, output, watch=lambda pid: samples.append(_resident_beside(pid, mapped)))
     return max(*samples, cost.peak - mapped.stat().st_size)

@@ -54,7 +54,8 @@ def samples(settings: Settings) -> Iterator[Result]:
 
     # The number of samples goes with the workload's speed, which varies.
     program = str(CS_RECORD if is_arm else X86_RECORD)
-    yield from compare(settings, "`cpu-clock` at 10 kHz with stacks", record, program, "samples", 0.25)
+    work = "`cpu-clock` at 10 kHz with stacks"
+    yield from compare(settings, work, record, program, "samples", 0.25)
 
 
 def trace(settings: Settings) -> Iterator[Result]:

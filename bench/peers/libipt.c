@@ -54,8 +54,9 @@ int main(int argc, char **argv)
     check(pt_iscache_set_limit(cache, UINT64_MAX), "the cache");
     for (int i = 2; i < argc; i++) {
         const struct image image = parse_image(argv[i]);
-        const int section = check(
-            pt_iscache_add_file(cache, image.path, image.offset, image.size, image.address), argv[i]);
+        const int section =
+            check(pt_iscache_add_file(cache, image.path, image.offset, image.size, image.address),
+                  argv[i]);
 
         check(pt_image_add_cached(pt_blk_get_image(decoder), cache, section, NULL), argv[i]);
     }

@@ -9,7 +9,9 @@
 #include "bench/peers/input.h"
 #include "common/base/memory.h"
 
-enum { PIECE = 1 << 20 };
+enum {
+    PIECE = 1 << 20
+};
 
 static uint64_t instructions;
 

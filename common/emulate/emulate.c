@@ -1,15 +1,14 @@
 #include "common/emulate/emulate.h"
 
-#include <errno.h>
 #include <signal.h>
-#include <spawn.h>
-#include <sys/wait.h>
+#include <time.h>
 
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/emulate/follower.h"
 #include "common/emulate/installation.h"
 #include "common/record/arch.h"
+#include "common/record/workload.h"
 
 enum {
     DEFAULT_TICK = 50000, /* instructions */
@@ -28,10 +27,7 @@ struct run {
     const char *vdso;
     uint64_t tick;
     sigset_t signals; /* that we take */
-    sigset_t old_mask;
-    pid_t workload;
-    bool ended;
-    int wait_status;
+    struct ht_workload workload;
 };
 
 bool ht_emulation_allows(const struct ht_record_options *options, struct ht_error *err)
@@ -87,27 +83,6 @@ static bool read_tick(uint64_t *tick, struct ht_error *err)
     return true;
 }
 
-static bool spawn(struct run *run, struct ht_error *err)
-{
-    const char *output = run->plan->options->output;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-
-    posix_spawn_file_actions_init(&actions);
-    if (output && strcmp(output, "-") == 0)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &run->old_mask);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    errno =
-        posix_spawn(&run->workload, run->command[0], &actions, &attributes, run->command, environ);
-
-    const bool ok = !errno || ht_fail(err, "cannot run %s: %m", run->command[0]);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return ok;
-}
-
 static struct ht_recorder *open_recorder(const struct run *run, struct ht_error *err)
 {
     const struct ht_plan *plan = run->plan;
@@ -118,7 +93,7 @@ static struct ht_recorder *open_recorder(const struct run *run, struct ht_error 
 
         for (int cpu = 0; cpu < (plan->per_cpu ? arrlen(plan->online) : 1); cpu++)
             arrput(instances, ((struct ht_event_id){ht_emulated_id(plan, event, cpu), (uint32_t)cpu,
-                                                    plan->per_cpu ? cpu : -1, run->workload}));
+                                                    plan->per_cpu ? cpu : -1, run->workload.pid}));
         arrput(ids, instances);
     }
 
@@ -141,37 +116,39 @@ static int take_signal(const struct run *run)
     return sigtimedwait(&run->signals, NULL, &(struct timespec){0});
 }
 
-static void take_snapshot(struct run *run, struct ht_kernel *kernel)
+static void take_snapshot(struct run *run, struct ht_system *kernel)
 {
-    ht_kernel_snapshot(kernel);
+    ht_system_snapshot(kernel);
     run->outcome->snapshots++;
 }
 
-static bool follow(struct run *run, struct ht_kernel *kernel, struct ht_follower *follower,
+static bool follow(struct run *run, struct ht_system *kernel, struct ht_follower *follower,
                    struct ht_error *err)
 {
     uint64_t flushed_at = milliseconds(), kill_at = UINT64_MAX;
 
-    while (!run->ended) {
+    if (!ht_workload_release(&run->workload, run->command[0], err))
+        return false;
+    for (bool ended = false; !ended;) {
         ht_channel_wait(&run->channel->work, POLL_MS);
 
         const int signal = take_signal(run);
-        run->ended = waitpid(run->workload, &run->wait_status, WNOHANG) != 0;
+        ended = ht_workload_ended(&run->workload);
         if (!ht_follower_catch_up(follower, err))
             return false;
 
         const uint64_t now = milliseconds();
         if (signal == SIGUSR2 && run->plan->aux_overwrites)
             take_snapshot(run, kernel);
-        if (!run->ended && (signal == SIGINT || signal == SIGTERM || signal == SIGHUP)) {
-            kill(run->workload, signal);
+        if (!ended && (signal == SIGINT || signal == SIGTERM || signal == SIGHUP)) {
+            kill(run->workload.pid, signal);
             kill_at = HT_MIN(kill_at, now + GRACE_MS);
         }
-        if (!run->ended && now >= kill_at)
-            kill(run->workload, SIGKILL);
+        if (!ended && now >= kill_at)
+            kill(run->workload.pid, SIGKILL);
         if (now - flushed_at >= FLUSH_MS) {
             flushed_at = now;
-            ht_kernel_end_round(kernel);
+            ht_system_end_round(kernel);
             if (!ht_writer_flush(kernel->rings.writer, err))
                 return false;
         }
@@ -184,24 +161,6 @@ static bool follow(struct run *run, struct ht_kernel *kernel, struct ht_follower
     return true;
 }
 
-static void reap(struct run *run)
-{
-    if (!run->ended) {
-        kill(run->workload, SIGKILL);
-        waitpid(run->workload, &run->wait_status, 0);
-    }
-    run->outcome->status = WIFSIGNALED(run->wait_status) ? 128 + WTERMSIG(run->wait_status)
-                                                         : WEXITSTATUS(run->wait_status);
-}
-
-static bool has_crashed(int wait_status)
-{
-    const int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-
-    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
-           signal == SIGABRT || signal == SIGTRAP || signal == SIGSYS;
-}
-
 static bool record(struct run *run, struct ht_error *err)
 {
     const struct ht_record_options *options = run->plan->options;
@@ -209,39 +168,48 @@ static bool record(struct run *run, struct ht_error *err)
     struct ht_error later;
 
     if (!recorder)
-        return reap(run), false;
+        return false;
 
-    struct ht_kernel kernel =
-        ht_kernel_make(run->emulator, run->hardware, run->plan, ht_recorder_writer(recorder),
-                       run->workload, run->tick);
+    struct ht_system kernel =
+        ht_system_make(run->emulator, run->hardware, run->plan, ht_recorder_writer(recorder),
+                       run->workload.pid, run->tick);
     const struct ht_follower_options sources = {run->plan->program, run->vdso,
                                                 getenv("HWTRACE_EMULATE_DUMP")};
     HT_AUTO(ht_follower_free)
     struct ht_follower *follower = ht_follower_new(run->channel, &kernel, sources);
     const bool ok = follow(run, &kernel, follower, err);
 
-    reap(run);
-    if (options->snapshot_on_exit || (options->snapshot_on_crash && has_crashed(run->wait_status)))
+    if (options->snapshot_on_exit ||
+        (options->snapshot_on_crash && ht_workload_crashed(&run->workload)))
         take_snapshot(run, &kernel);
-    ht_kernel_end_round(&kernel);
-    ht_kernel_release(&kernel);
+    ht_system_end_round(&kernel);
+    ht_system_release(&kernel);
+    run->outcome->status = ht_workload_status(&run->workload);
     return ht_recorder_close(recorder, run->outcome, ok ? err : &later) && ok;
 }
 
 /* A closed pipe or a full quota then shows as a failed write. */
 static bool record_with_signals_blocked(struct run *run, struct ht_error *err)
 {
-    static const int taken[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ};
+    static const int taken[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGPIPE, SIGXFSZ, SIGCHLD};
+    const bool is_piped = strcmp(ht_record_output(run->plan->options), "-") == 0;
+    sigset_t old_mask;
 
     sigemptyset(&run->signals);
     for (size_t i = 0; i < HT_LENGTH(taken); i++)
         sigaddset(&run->signals, taken[i]);
-    sigprocmask(SIG_BLOCK, &run->signals, &run->old_mask);
+    sigprocmask(SIG_BLOCK, &run->signals, &old_mask);
 
-    const bool ok = spawn(run, err) && record(run, err);
+    const bool ok =
+        ht_workload_fork(&run->workload, run->command[0], run->command, &old_mask, is_piped, err) &&
+        record(run, err);
+    /* After a failure nothing reads its lanes any more, so it cannot be waited for. */
+    if (run->workload.pid)
+        kill(run->workload.pid, SIGKILL);
+    ht_workload_end(&run->workload, &run->signals);
     while (take_signal(run) > 0)
         continue;
-    sigprocmask(SIG_SETMASK, &run->old_mask, NULL);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
     return ok;
 }
 
@@ -267,7 +235,8 @@ bool ht_emulate(const struct ht_emulator *emulator, struct ht_plan *plan,
     run.channel = channel;
     run.vdso = vdso;
     run.command = command;
-    run.hardware = command ? emulator->create(ht_plan_trace(plan), (int)arrlen(plan->online), err) : NULL;
+    run.hardware =
+        command ? emulator->create(ht_plan_trace(plan), (int)arrlen(plan->online), err) : NULL;
     if (!run.hardware)
         return false;
 

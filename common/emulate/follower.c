@@ -26,7 +26,7 @@ struct reader {
 
 struct ht_follower {
     struct ht_channel *channel;
-    struct ht_kernel *kernel;
+    struct ht_system *kernel;
     struct ht_follower_options options;
     struct process *processes; /* a hash table */
     bool begun;
@@ -34,7 +34,7 @@ struct ht_follower {
     struct reader readers[HT_CHANNEL_LANES];
 };
 
-struct ht_follower *ht_follower_new(struct ht_channel *channel, struct ht_kernel *kernel,
+struct ht_follower *ht_follower_new(struct ht_channel *channel, struct ht_system *kernel,
                                     struct ht_follower_options options)
 {
     struct ht_follower *follower = HT_NEW(struct ht_follower);
@@ -84,10 +84,6 @@ static struct ht_path new_path(struct ht_follower *follower, struct ht_task task
     struct ht_path path = {follower->kernel, ht_copy(&task, sizeof(task)), NULL};
 
     path.task->traced = rings->plan->inherit || task.tid == rings->workload;
-    if (!path.task->traced && !rings->plan->per_cpu)
-        ht_warn(notices_of(follower),
-                "the workload started a thread or a child, which --per-thread "
-                "cannot follow; leave that option out to trace them all");
     if (follower->options.dump_folder) {
         HT_AUTO_FREE char *name =
             ht_format("%s/%" PRId32 ".%s", follower->options.dump_folder, task.tid,
@@ -132,7 +128,7 @@ static void close_lane(struct ht_follower *follower, unsigned index)
         if (process->executing && process->stays_traced && path->task->tid == process->key) {
             process->first = *path;
         } else {
-            ht_kernel_exit(follower->kernel, path->task);
+            ht_system_exit(follower->kernel, path->task);
             release_path(follower, path);
         }
         if (!process->threads && !(process->executing && process->stays_traced)) {
@@ -166,7 +162,7 @@ static void program_loaded(struct ht_follower *follower, unsigned index)
     *path = process->first.task ? process->first
                                 : new_path(follower, (struct ht_task){.pid = pid, .tid = pid});
     *process = (struct process){.key = pid, .threads = 1};
-    ht_kernel_rename(follower->kernel, path->task, basename(executed ?: follower->options.program),
+    ht_system_rename(follower->kernel, path->task, basename(executed ?: follower->options.program),
                      true);
     follower->begun = true;
 }
@@ -183,7 +179,7 @@ static void thread_started(struct ht_follower *follower, unsigned index,
     }
     process_of(follower, lane->pid)->threads++;
     follower->readers[index].path = new_path(follower, task);
-    ht_kernel_fork(follower->kernel, follower->readers[index].path.task);
+    ht_system_fork(follower->kernel, follower->readers[index].path.task);
 }
 
 static void mapped(const struct ht_path *path, const struct ht_report *report, const char *name)
@@ -200,7 +196,7 @@ static void mapped(const struct ht_path *path, const struct ht_report *report, c
         .flags = MAP_PRIVATE,
     };
 
-    ht_kernel_map(path->kernel, path->task, &mapping);
+    ht_system_map(path->kernel, path->task, &mapping);
 }
 
 static void take_report(struct ht_follower *follower, const struct ht_path *path,
@@ -213,7 +209,7 @@ static void take_report(struct ht_follower *follower, const struct ht_path *path
 
     switch (report->kind) {
     case HT_REPORT_RESUME:
-        ht_kernel_resume(path->kernel, path->task, report->size);
+        ht_system_resume(path->kernel, path->task, report->size);
         break;
     case HT_REPORT_MAPPING:
         mapped(path, report, text);
@@ -223,7 +219,7 @@ static void take_report(struct ht_follower *follower, const struct ht_path *path
             mapped(path, &vdso, follower->options.vdso);
         break;
     case HT_REPORT_NAME:
-        ht_kernel_rename(path->kernel, path->task, text, false);
+        ht_system_rename(path->kernel, path->task, text, false);
         break;
     case HT_REPORT_EXEC:
     case HT_REPORT_EXEC_FAILED:
@@ -334,8 +330,8 @@ bool ht_follower_catch_up(struct ht_follower *follower, struct ht_error *err)
         const struct ht_note note = channel->notes[channel->notes_read % HT_CHANNEL_NOTES];
 
         read_lane(follower, note.lane % HT_CHANNEL_LANES, note.head);
-        if (ht_kernel_backlog(follower->kernel) >= ROUND_BYTES)
-            ht_kernel_end_round(follower->kernel);
+        if (ht_system_backlog(follower->kernel) >= ROUND_BYTES)
+            ht_system_end_round(follower->kernel);
     }
     for (unsigned i = 0; i < lanes; i++) {
         if (follower->readers[i].dead) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/emulate/channel.h"
-#include "common/emulate/kernel.h"
+#include "common/emulate/system.h"
 
 struct ht_follower;
 
@@ -14,7 +14,7 @@ struct ht_follower_options {
 };
 
 /* Borrows its arguments, and the strings of the options. */
-struct ht_follower *ht_follower_new(struct ht_channel *channel, struct ht_kernel *kernel,
+struct ht_follower *ht_follower_new(struct ht_channel *channel, struct ht_system *kernel,
                                     struct ht_follower_options options);
 /* The kernel has no task on a CPU by now. */
 void ht_follower_free(struct ht_follower *follower);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/emulate/program.h"
+#include "common/record/workload.h"
 
 char *ht_emulator_folder(const struct ht_emulator *emulator, struct ht_error *err)
 {
@@ -32,14 +33,10 @@ char *ht_emulator_folder(const struct ht_emulator *emulator, struct ht_error *er
 
 static bool find_qemu(struct ht_launch *launch, const char *name, struct ht_error *err)
 {
-    HT_AUTO_FREE char *list = ht_copy_string(getenv("PATH") ?: "/usr/bin");
+    HT_AUTO_FREE char *path = ht_find_program(name, err);
 
-    for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
-        HT_AUTO_FREE char *path = ht_format("%s/%s", *folder ? folder : ".", name);
-
-        if (access(path, X_OK) == 0 && realpath(path, launch->qemu))
-            return true;
-    }
+    if (path && realpath(path, launch->qemu))
+        return true;
     return ht_fail(err, "--emulate needs %s, which is not on the PATH\nInstall Debian's qemu-user.",
                    name);
 }

@@ -5,12 +5,12 @@ record_sources += files(
   'emulate.c',
   'follower.c',
   'installation.c',
-  'kernel.c',
   'launch.c',
   'model.c',
   'path.c',
   'program.c',
   'rings.c',
+  'system.c',
 )
 record_deps += declare_dependency(
   compile_args: '-DHT_PLUGINS_FROM_BINDIR="@0@"'.format('..' / plugin_folder),

@@ -8,7 +8,9 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 
-enum { DEFAULT_CPUS = 4 };
+enum {
+    DEFAULT_CPUS = 4
+};
 
 static bool write_file(const char *root, const struct ht_model_file *file, int cpu,
                        struct ht_error *err)
@@ -33,7 +35,8 @@ static bool write_file(const char *root, const struct ht_model_file *file, int c
     return ht_file_write(fd, path, (struct ht_bytes){(const uint8_t *)line, strlen(line)}, err);
 }
 
-static bool write_files(const char *root, const struct ht_model_file *files, int cpus, struct ht_error *err)
+static bool write_files(const char *root, const struct ht_model_file *files, int cpus,
+                        struct ht_error *err)
 {
     for (; files->path; files++)
         for (int cpu = 0; cpu < (strchr(files->path, '*') ? cpus : 1); cpu++)
@@ -50,7 +53,9 @@ struct ht_model *ht_model_new(const struct ht_emulator *emulator, struct ht_erro
     uint64_t cpus = DEFAULT_CPUS;
 
     if (asked && (!ht_parse_number(asked, &cpus) || cpus < 1 || cpus > HT_EMULATED_CPU_LIMIT))
-        return ht_fail_usage(err, "HWTRACE_EMULATE_CPUS must be from 1 to %d", HT_EMULATED_CPU_LIMIT), NULL;
+        return ht_fail_usage(err, "HWTRACE_EMULATE_CPUS must be from 1 to %d",
+                             HT_EMULATED_CPU_LIMIT),
+               NULL;
     if (!mkdtemp(root))
         return ht_fail(err, "cannot make a folder in %s: %m; set TMPDIR", folder), NULL;
 

@@ -10,7 +10,7 @@ static void run(const struct ht_path *path, const struct ht_step *last, bool com
 
     for (uint32_t i = 0; HT_UNLIKELY(path->dump) && i < count; i++)
         fwrite_unlocked(&first[i].address, sizeof(uint64_t), 1, path->dump);
-    ht_kernel_run(path->kernel, path->task, first, count, &transfer);
+    ht_system_run(path->kernel, path->task, first, count, &transfer);
 }
 
 static void stop_before(const struct ht_path *path, const struct ht_step *last)
@@ -22,7 +22,7 @@ static void stop_after(const struct ht_path *path, const struct ht_step *last,
                        enum ht_departure why)
 {
     run(path, last, true, (struct ht_transfer){.to = last->address + last->size});
-    ht_kernel_trap(path->kernel, path->task, why);
+    ht_system_trap(path->kernel, path->task, why);
 }
 
 static inline bool go(const struct ht_path *path, const struct ht_step *last, uint64_t to,
@@ -40,7 +40,7 @@ static inline bool go(const struct ht_path *path, const struct ht_step *last, ui
          * does, or qemu restarted it to make it atomic. */
         stop_before(path, last);
         if (to != last->address)
-            ht_kernel_trap(path->kernel, path->task, HT_DEPARTURE_INTERRUPT);
+            ht_system_trap(path->kernel, path->task, HT_DEPARTURE_INTERRUPT);
         return to == last->address;
     }
     if (HT_UNLIKELY(kind == HT_STEP_SYSTEM_CALL))
@@ -75,7 +75,7 @@ bool ht_path_signal(const struct ht_path *path, const struct ht_step *last, uint
 {
     const bool explained = go(path, last, to, true);
 
-    ht_kernel_trap(path->kernel, path->task, departure_for(signal));
+    ht_system_trap(path->kernel, path->task, departure_for(signal));
     return explained;
 }
 
@@ -91,5 +91,5 @@ void ht_path_end(const struct ht_path *path, const struct ht_step *last, bool cr
         return;
     }
     stop_before(path, last);
-    ht_kernel_trap(path->kernel, path->task, crashed ? HT_DEPARTURE_FAULT : HT_DEPARTURE_INTERRUPT);
+    ht_system_trap(path->kernel, path->task, crashed ? HT_DEPARTURE_FAULT : HT_DEPARTURE_INTERRUPT);
 }

@@ -4,10 +4,10 @@
 
 #include <stdio.h>
 
-#include "common/emulate/kernel.h"
+#include "common/emulate/system.h"
 
 struct ht_path {
-    struct ht_kernel *kernel;
+    struct ht_system *kernel;
     struct ht_task *task;
     FILE *dump; /* NULL, or takes each completed instruction's address */
 };

@@ -61,6 +61,7 @@ class Recording:
     stdout: str  # the workload's
     stderr: str  # the workload's and the recorder's
     dump: Path
+    environment: dict[str, str]
 
     @functools.cached_property
     def paths(self) -> dict[int, list[int]]:
@@ -103,7 +104,7 @@ def record(
         "--", program, *arguments, status=status, env=environment, cwd=folder,
     )
     (first,) = dump.glob("*.main")
-    return Recording(data, program, int(first.stem), done.stdout, done.stderr, dump)
+    return Recording(data, program, int(first.stem), done.stdout, done.stderr, dump, environment)
 
 
 def perf_paths(data: Path) -> dict[int, list[int]]:

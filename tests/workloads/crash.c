@@ -1,5 +1,8 @@
-/* Works for a while, then dies of SIGSEGV in the middle of `store_thrice`; with the argument "wild"
- * it calls through a null pointer instead. Usage: crash [wild] */
+/* Works for a while, then dies of SIGSEGV in the middle of `store_thrice`; with "wild" it calls
+ * through a null pointer instead. Usage: crash [store|wild [ROUNDS]] */
+#include <stdlib.h>
+#include <string.h>
+
 #include "keep.h"
 
 static volatile int safe[2];
@@ -20,13 +23,14 @@ KEEP int busy(int value)
     return value % 2 ? 3 * value + 1 : value / 2;
 }
 
-int main(int argc, __attribute__((unused)) char **argv)
+int main(int argc, char **argv)
 {
     int (*volatile step)(int) = busy;
+    const long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 20000;
 
-    for (int i = 0; i < 20000; i++)
+    for (int i = 0; i < rounds; i++)
         safe[0] = step(i);
-    if (argc > 1)
+    if (argc > 1 && strcmp(argv[1], "wild") == 0)
         nothing();
     store_thrice();
     return safe[0];

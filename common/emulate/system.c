@@ -1,4 +1,4 @@
-#include "common/emulate/kernel.h"
+#include "common/emulate/system.h"
 
 #include <stdio.h>
 
@@ -14,12 +14,12 @@ enum {
     TICKS_PER_SLICE = 16
 };
 
-static uint64_t cycles(const struct ht_kernel *kernel, uint64_t microseconds)
+static uint64_t cycles(const struct ht_system *kernel, uint64_t microseconds)
 {
     return microseconds * kernel->emulator->cycles_per_microsecond;
 }
 
-static struct ht_origin origin_of(const struct ht_kernel *kernel, const struct ht_task *task,
+static struct ht_origin origin_of(const struct ht_system *kernel, const struct ht_task *task,
                                   size_t event)
 {
     const struct ht_emulator *emulator = kernel->emulator;
@@ -34,12 +34,12 @@ static struct ht_origin origin_of(const struct ht_kernel *kernel, const struct h
     };
 }
 
-static struct ht_origin sideband_of(const struct ht_kernel *kernel, const struct ht_task *task)
+static struct ht_origin sideband_of(const struct ht_system *kernel, const struct ht_task *task)
 {
     return origin_of(kernel, task, kernel->rings.plan->sideband);
 }
 
-static void write_switch(struct ht_kernel *kernel, const struct ht_task *task, bool out)
+static void write_switch(struct ht_system *kernel, const struct ht_task *task, bool out)
 {
     const struct ht_origin origin = sideband_of(kernel, task);
 
@@ -47,14 +47,14 @@ static void write_switch(struct ht_kernel *kernel, const struct ht_task *task, b
         ht_write_switch(kernel->rings.writer, &origin, out);
 }
 
-static void switch_out(struct ht_kernel *kernel, struct ht_task *task)
+static void switch_out(struct ht_system *kernel, struct ht_task *task)
 {
     bool is_last = true;
     uint64_t latest = 0;
 
     if (!task->on_cpu)
         return;
-    ht_kernel_trap(kernel, task, HT_DEPARTURE_INTERRUPT);
+    ht_system_trap(kernel, task, HT_DEPARTURE_INTERRUPT);
     task->now += cycles(kernel, SWITCH_COST);
     task->on_cpu = false;
     kernel->cpus[task->cpu].task = NULL;
@@ -73,7 +73,7 @@ static void switch_out(struct ht_kernel *kernel, struct ht_task *task)
     write_switch(kernel, task, true);
 }
 
-static void switch_all_out(struct ht_kernel *kernel)
+static void switch_all_out(struct ht_system *kernel)
 {
     for (int cpu = 0; cpu < kernel->cpu_count; cpu++)
         if (kernel->cpus[cpu].task)
@@ -81,7 +81,7 @@ static void switch_all_out(struct ht_kernel *kernel)
 }
 
 /* The next idle CPU after the task's last, so that tasks migrate; else the one furthest behind. */
-static int free_a_cpu(struct ht_kernel *kernel, const struct ht_task *task)
+static int free_a_cpu(struct ht_system *kernel, const struct ht_task *task)
 {
     int behind = 0;
 
@@ -95,7 +95,7 @@ static int free_a_cpu(struct ht_kernel *kernel, const struct ht_task *task)
     return behind;
 }
 
-static void switch_in(struct ht_kernel *kernel, struct ht_task *task)
+static void switch_in(struct ht_system *kernel, struct ht_task *task)
 {
     task->cpu = free_a_cpu(kernel, task);
     task->on_cpu = true;
@@ -111,7 +111,7 @@ static void switch_in(struct ht_kernel *kernel, struct ht_task *task)
     task->now += cycles(kernel, TRAP_COST);
 }
 
-static void enter_user(struct ht_kernel *kernel, struct ht_task *task, uint64_t address)
+static void enter_user(struct ht_system *kernel, struct ht_task *task, uint64_t address)
 {
     if (!task->on_cpu)
         switch_in(kernel, task);
@@ -120,7 +120,7 @@ static void enter_user(struct ht_kernel *kernel, struct ht_task *task, uint64_t 
 }
 
 /* In the kernel, until `when` at the earliest. */
-static void wait_until(struct ht_kernel *kernel, struct ht_task *task, uint64_t when)
+static void wait_until(struct ht_system *kernel, struct ht_task *task, uint64_t when)
 {
     if (when > task->now + cycles(kernel, LONGEST_WAIT_ON_CPU))
         switch_out(kernel, task);
@@ -128,7 +128,7 @@ static void wait_until(struct ht_kernel *kernel, struct ht_task *task, uint64_t 
 }
 
 /* Brings the task to the present, for a record that all later system calls come after. */
-static struct ht_origin stamp(struct ht_kernel *kernel, struct ht_task *task)
+static struct ht_origin stamp(struct ht_system *kernel, struct ht_task *task)
 {
     wait_until(kernel, task, kernel->entered);
     task->now += cycles(kernel, TRAP_COST);
@@ -140,7 +140,7 @@ static struct ht_origin stamp(struct ht_kernel *kernel, struct ht_task *task)
 }
 
 /* The same for a change of code, which no instruction may straddle. */
-static struct ht_origin stamp_alone(struct ht_kernel *kernel, struct ht_task *task)
+static struct ht_origin stamp_alone(struct ht_system *kernel, struct ht_task *task)
 {
     switch_all_out(kernel);
 
@@ -149,11 +149,11 @@ static struct ht_origin stamp_alone(struct ht_kernel *kernel, struct ht_task *ta
     return origin;
 }
 
-struct ht_kernel ht_kernel_make(const struct ht_emulator *emulator, void *hardware,
+struct ht_system ht_system_make(const struct ht_emulator *emulator, void *hardware,
                                 const struct ht_plan *plan, struct ht_writer *writer,
                                 int32_t workload, uint64_t tick)
 {
-    return (struct ht_kernel){
+    return (struct ht_system){
         .emulator = emulator,
         .hardware = hardware,
         .rings = {.emulator = emulator, .plan = plan, .writer = writer, .workload = workload},
@@ -163,24 +163,24 @@ struct ht_kernel ht_kernel_make(const struct ht_emulator *emulator, void *hardwa
     };
 }
 
-void ht_kernel_release(struct ht_kernel *kernel)
+void ht_system_release(struct ht_system *kernel)
 {
     ht_emulated_rings_release(&kernel->rings);
 }
 
-static void take_tick(struct ht_kernel *kernel, struct ht_task *task, uint64_t address)
+static void take_tick(struct ht_system *kernel, struct ht_task *task, uint64_t address)
 {
     task->address = address;
     task->until_tick = kernel->tick;
     if (task->ticks++ == 0) /* the timer is only being set */
         return;
-    ht_kernel_trap(kernel, task, HT_DEPARTURE_INTERRUPT);
+    ht_system_trap(kernel, task, HT_DEPARTURE_INTERRUPT);
     if (task->ticks % TICKS_PER_SLICE == 0)
         switch_out(kernel, task);
     enter_user(kernel, task, address);
 }
 
-void ht_kernel_run(struct ht_kernel *kernel, struct ht_task *task, const struct ht_step *steps,
+void ht_system_run(struct ht_system *kernel, struct ht_task *task, const struct ht_step *steps,
                    uint32_t count, const struct ht_transfer *last)
 {
     if (!task->traced)
@@ -200,7 +200,7 @@ void ht_kernel_run(struct ht_kernel *kernel, struct ht_task *task, const struct 
         kernel->emulator->branch(kernel->hardware, task->cpu, task->now, last);
 }
 
-void ht_kernel_trap(struct ht_kernel *kernel, struct ht_task *task, enum ht_departure why)
+void ht_system_trap(struct ht_system *kernel, struct ht_task *task, enum ht_departure why)
 {
     if (!task->in_user)
         return;
@@ -211,24 +211,22 @@ void ht_kernel_trap(struct ht_kernel *kernel, struct ht_task *task, enum ht_depa
         kernel->entered = HT_MAX(kernel->entered, task->now);
 }
 
-void ht_kernel_resume(struct ht_kernel *kernel, struct ht_task *task, uint64_t slept_nanoseconds)
+void ht_system_resume(struct ht_system *kernel, struct ht_task *task, uint64_t slept_nanoseconds)
 {
     const uint64_t woken = task->now + cycles(kernel, slept_nanoseconds / 1000);
 
     wait_until(kernel, task, HT_MAX(woken, kernel->entered));
 }
 
-void ht_kernel_fork(struct ht_kernel *kernel, struct ht_task *child)
+void ht_system_fork(struct ht_system *kernel, struct ht_task *child)
 {
-    if (!child->traced)
-        return;
-
+    /* Even a child that is not followed is reported. */
     const struct ht_origin origin = stamp(kernel, child);
     ht_write_task(kernel->rings.writer, &origin, PERF_RECORD_FORK, child->parent_pid,
                   child->parent_tid);
 }
 
-void ht_kernel_rename(struct ht_kernel *kernel, struct ht_task *task, const char *name, bool exec)
+void ht_system_rename(struct ht_system *kernel, struct ht_task *task, const char *name, bool exec)
 {
     char comm[16]; /* TASK_COMM_LEN */
 
@@ -240,7 +238,7 @@ void ht_kernel_rename(struct ht_kernel *kernel, struct ht_task *task, const char
     ht_write_comm(kernel->rings.writer, &origin, comm, exec);
 }
 
-void ht_kernel_map(struct ht_kernel *kernel, struct ht_task *task,
+void ht_system_map(struct ht_system *kernel, struct ht_task *task,
                    const struct ht_written_mapping *mapping)
 {
     if (!task->traced)
@@ -250,7 +248,7 @@ void ht_kernel_map(struct ht_kernel *kernel, struct ht_task *task,
     ht_write_mapping(kernel->rings.writer, &origin, mapping);
 }
 
-void ht_kernel_exit(struct ht_kernel *kernel, struct ht_task *task)
+void ht_system_exit(struct ht_system *kernel, struct ht_task *task)
 {
     if (!task->traced)
         return;
@@ -261,13 +259,13 @@ void ht_kernel_exit(struct ht_kernel *kernel, struct ht_task *task)
                   task->parent_tid);
 }
 
-uint64_t ht_kernel_backlog(const struct ht_kernel *kernel)
+uint64_t ht_system_backlog(const struct ht_system *kernel)
 {
     return kernel->rings.drained - kernel->drained_at_round +
            kernel->emulator->held(kernel->hardware);
 }
 
-void ht_kernel_end_round(struct ht_kernel *kernel)
+void ht_system_end_round(struct ht_system *kernel)
 {
     switch_all_out(kernel);
     kernel->floor = HT_MAX(kernel->floor, kernel->entered);
@@ -275,7 +273,7 @@ void ht_kernel_end_round(struct ht_kernel *kernel)
     ht_writer_round(kernel->rings.writer);
 }
 
-void ht_kernel_snapshot(struct ht_kernel *kernel)
+void ht_system_snapshot(struct ht_system *kernel)
 {
     switch_all_out(kernel);
     ht_emulated_rings_snapshot(&kernel->rings, kernel->emulator->counter(kernel->floor));

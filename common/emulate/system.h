@@ -24,7 +24,7 @@ struct ht_task {
     unsigned ticks;
 };
 
-struct ht_kernel {
+struct ht_system {
     const struct ht_emulator *emulator;
     void *hardware;
     struct ht_emulated_rings rings;
@@ -41,28 +41,28 @@ struct ht_kernel {
 };
 
 /* Borrows all its arguments. */
-struct ht_kernel ht_kernel_make(const struct ht_emulator *emulator, void *hardware,
+struct ht_system ht_system_make(const struct ht_emulator *emulator, void *hardware,
                                 const struct ht_plan *plan, struct ht_writer *writer,
                                 int32_t workload, uint64_t tick);
-void ht_kernel_release(struct ht_kernel *kernel);
+void ht_system_release(struct ht_system *kernel);
 
 /* The task runs `count` steps, which may be none. `last->to` is what comes after them, and the rest
  * of `last` is about the last of them. */
-void ht_kernel_run(struct ht_kernel *kernel, struct ht_task *task, const struct ht_step *steps,
+void ht_system_run(struct ht_system *kernel, struct ht_task *task, const struct ht_step *steps,
                    uint32_t count, const struct ht_transfer *last);
 /* It leaves user mode where it stands, until it next runs. */
-void ht_kernel_trap(struct ht_kernel *kernel, struct ht_task *task, enum ht_departure why);
-void ht_kernel_resume(struct ht_kernel *kernel, struct ht_task *task, uint64_t slept_nanoseconds);
+void ht_system_trap(struct ht_system *kernel, struct ht_task *task, enum ht_departure why);
+void ht_system_resume(struct ht_system *kernel, struct ht_task *task, uint64_t slept_nanoseconds);
 
-void ht_kernel_fork(struct ht_kernel *kernel, struct ht_task *child);
-void ht_kernel_rename(struct ht_kernel *kernel, struct ht_task *task, const char *name, bool exec);
-void ht_kernel_map(struct ht_kernel *kernel, struct ht_task *task,
+void ht_system_fork(struct ht_system *kernel, struct ht_task *child);
+void ht_system_rename(struct ht_system *kernel, struct ht_task *task, const char *name, bool exec);
+void ht_system_map(struct ht_system *kernel, struct ht_task *task,
                    const struct ht_written_mapping *mapping);
 /* After this the kernel holds no pointer to the task. */
-void ht_kernel_exit(struct ht_kernel *kernel, struct ht_task *task);
+void ht_system_exit(struct ht_system *kernel, struct ht_task *task);
 
 /* Bytes of trace since the last round. */
-uint64_t ht_kernel_backlog(const struct ht_kernel *kernel);
+uint64_t ht_system_backlog(const struct ht_system *kernel);
 /* These switch every task out, which drains the hardware. */
-void ht_kernel_end_round(struct ht_kernel *kernel);
-void ht_kernel_snapshot(struct ht_kernel *kernel);
+void ht_system_end_round(struct ht_system *kernel);
+void ht_system_snapshot(struct ht_system *kernel);
