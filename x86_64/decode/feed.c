@@ -67,6 +67,7 @@ void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data)
 {
     struct ht_pt_reader reader = {.parser = {data.data, data.data + data.size, 0}};
     struct ht_pt_item item;
+    const uint8_t *copied = data.data;
 
     feed->original = data.data;
     arrsetlen(feed->blanked, data.size + 1);
@@ -76,8 +77,11 @@ void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data)
         struct ht_pt_parser packets = reader.parser;
         ht_pt_read(&reader, &item);
         packets.end = reader.parser.at;
-        if (item.kind > HT_PT_ITEM_BAD)
+        /* A PSB+ that a damaged packet has run into is left out, as libipt starts after it. */
+        if (item.kind > HT_PT_ITEM_BAD && packets.at >= copied) {
             copy_item(feed, packets, &item);
+            copied = packets.end;
+        }
     } while (item.kind != HT_PT_ITEM_END);
     arrsetlen(feed->bytes, HEADROOM + data.size);
     memcpy(feed->bytes + HEADROOM, feed->blanked, data.size);

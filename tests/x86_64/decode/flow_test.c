@@ -103,8 +103,8 @@ TEST(passes_over_what_does_not_steer)
 
 TEST(reads_32_bit_code)
 {
-    FLOW(START "pge:102f mode32 tip:102e mode64 tip:102e pgd",
-         "[begin@102f] 102f 102e 102f 102e [end]");
+    FLOW(START "pge:102f mode32 tip:102e mode64 tip:100a pgd",
+         "[begin@102f] 102f 102e 102f 100a [end]");
 }
 
 TEST(reports_transactions)
