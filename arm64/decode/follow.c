@@ -112,8 +112,8 @@ static void follow_transaction(struct ht_path *path, enum ht_transaction transac
 {
     ht_path_event(path,
                   (struct ht_event){.kind = HT_EVENT_TRANSACTION, .transaction = transaction});
-    if (transaction == HT_TRANSACTION_ABORT && path->state != HT_PATH_LOST)
-        path->state = HT_PATH_DIVERTED;
+    if (transaction == HT_TRANSACTION_ABORT)
+        path->state = HT_PATH_LOST;
 }
 
 void ht_follow(struct ht_path *path, const struct ht_packet *packet)

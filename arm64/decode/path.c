@@ -149,7 +149,9 @@ bool ht_path_ready(struct ht_path *path, bool for_atom)
     } else if (path->state == HT_PATH_AFTER_BRANCH && path->uses_returns && path->loss_address) {
         /* The call was made where the path was lost. */
         ht_path_lose(path, path->loss, path->loss_address);
-    } else if (for_atom && path->state > HT_PATH_KNOWN) {
+    } else if (for_atom && path->state == HT_PATH_INTERRUPTED) {
+        path->state = HT_PATH_KNOWN;
+    } else if (for_atom && path->state == HT_PATH_AFTER_BRANCH) {
         /* The code has an indirect branch where the trace has none. */
         ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
     }
@@ -277,8 +279,8 @@ void ht_path_exception(struct ht_path *path, uint64_t address, unsigned number)
                                           .exception = exception,
                                           .number = (uint16_t)number,
                                           .address = chained ? 0 : address});
-    if (path->state != HT_PATH_LOST)
-        path->state = HT_PATH_DIVERTED;
+    path->state = path->state != HT_PATH_LOST && address && !chained ? HT_PATH_INTERRUPTED : HT_PATH_LOST;
+    path->pc = address;
 }
 
 /* Reports a halt, and returns where the next sync point is. */
