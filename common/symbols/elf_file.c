@@ -102,20 +102,28 @@ bool ht_elf_is_debug_only(const struct ht_elf *elf)
     return emptied;
 }
 
-uint64_t ht_elf_dynamic(const struct ht_elf *elf, int64_t tag)
+uint64_t *ht_elf_dynamic_values(const struct ht_elf *elf, int64_t tag)
 {
     const GElf_Phdr *program = ht_elf_program(elf, PT_DYNAMIC);
+    uint64_t *values = NULL;
     GElf_Dyn entry;
     int count;
 
     if (!program)
-        return 0;
+        return NULL;
     Elf_Data *data = ht_elf_array(
         elf, ht_bytes_slice(elf->bytes, program->p_offset, program->p_filesz), ELF_T_DYN, &count);
     for (int i = 0; i < count && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++)
         if (entry.d_tag == tag)
-            return entry.d_un.d_val;
-    return 0;
+            arrput(values, entry.d_un.d_val);
+    return values;
+}
+
+uint64_t ht_elf_dynamic(const struct ht_elf *elf, int64_t tag)
+{
+    HT_AUTO_ARRAY uint64_t *values = ht_elf_dynamic_values(elf, tag);
+
+    return values ? *values : 0;
 }
 
 static void read_programs(struct ht_elf *elf)

@@ -67,7 +67,9 @@ struct ht_bytes ht_elf_section_bytes(const struct ht_elf *elf,
 struct ht_bytes ht_elf_bytes_at(const struct ht_elf *elf, uint64_t address);
 /* Part of the file as `count` elements of `type` for the gelf_get functions, or NULL. */
 Elf_Data *ht_elf_array(const struct ht_elf *elf, struct ht_bytes part, Elf_Type type, int *count);
-/* The value of an entry of the dynamic segment, or 0. */
+/* The values of a tag in the dynamic segment, as a vector for the caller to free; and the first of
+ * them, or 0. */
+uint64_t *ht_elf_dynamic_values(const struct ht_elf *elf, int64_t tag);
 uint64_t ht_elf_dynamic(const struct ht_elf *elf, int64_t tag);
 
 /* A string table without any unterminated end, and a string of it: "" where out of range. */

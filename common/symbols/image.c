@@ -49,7 +49,7 @@ static void locate(struct ht_image *image)
 
     if (image->kind == HT_IMAGE_RECORDED)
         found = ht_locate(image->images, &image->identity, &why);
-    else if (image->kind == HT_IMAGE_GIVEN)
+    else if (image->kind == HT_IMAGE_GIVEN || image->kind == HT_IMAGE_DUMP)
         found = (struct ht_located){ht_elf_open(image->identity.path, &why), true};
     else if (image->kind == HT_IMAGE_KERNEL)
         found = ht_kernel_locate(image, &why);
@@ -61,6 +61,8 @@ static void locate(struct ht_image *image)
 
     if (found.elf) {
         const struct ht_debug_search search = ht_locate_debug_search(image);
+        if (image->kind == HT_IMAGE_DUMP)
+            found.elf->damage = NULL;
         image->binary = ht_binary_new(found.elf, image->identity.path, &search);
         for (size_t i = 0; image->kind != HT_IMAGE_KERNEL && i < arrlenu(found.elf->segments); i++)
             arrput(image->placement, found.elf->segments[i]);

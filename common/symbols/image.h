@@ -34,6 +34,9 @@ struct ht_image *ht_images_recorded(struct ht_images *images,
 /* The one image for a file that the user or a snapshot names, ELF or not. Where the file cannot be
  * read, the image has a problem and no code. */
 struct ht_image *ht_images_file(struct ht_images *images, const char *path);
+/* The same for a file that is wanted as bytes. A memory dump may start with an ELF header without
+ * being an ELF file, so damage goes unmentioned. */
+struct ht_image *ht_images_dump(struct ht_images *images, const char *path);
 
 /* The path or name, made printable. */
 const char *ht_image_name(const struct ht_image *image);

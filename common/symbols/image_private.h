@@ -43,6 +43,7 @@ struct ht_images {
 enum ht_image_kind {
     HT_IMAGE_RECORDED,
     HT_IMAGE_GIVEN,
+    HT_IMAGE_DUMP,
     HT_IMAGE_KERNEL,
     HT_IMAGE_BYTES,
 };

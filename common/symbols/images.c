@@ -118,6 +118,11 @@ struct ht_image *ht_images_file(struct ht_images *images, const char *path)
     return one_image(images, HT_IMAGE_GIVEN, &(struct ht_image_identity){.path = path}, NULL);
 }
 
+struct ht_image *ht_images_dump(struct ht_images *images, const char *path)
+{
+    return one_image(images, HT_IMAGE_DUMP, &(struct ht_image_identity){.path = path}, NULL);
+}
+
 struct ht_image *ht_images_kernel(struct ht_images *images, const struct ht_kernel_mapping *mapping)
 {
     struct ht_image *image = one_image(images, HT_IMAGE_KERNEL, &mapping->identity, mapping);

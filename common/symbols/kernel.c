@@ -1,11 +1,10 @@
 #include "common/symbols/kernel.h"
 
-#include <glob.h>
-
 #include "common/base/file.h"
 #include "common/symbols/elf_symbols.h"
 #include "common/symbols/embedded.h"
 #include "common/symbols/kallsyms.h"
+#include "common/symbols/vmlinux.h"
 
 struct ht_kernel {
     pthread_mutex_t lock;
@@ -77,11 +76,7 @@ static const struct ht_elf *core_of(struct ht_images *images)
 
 static bool is_running_kernel(const struct ht_build_id *id)
 {
-    struct ht_error ignored;
-    size_t size = 0;
-    HT_AUTO_FREE char *notes = ht_file_read("/sys/kernel/notes", 1 << 20, &size, &ignored);
-    const struct ht_build_id running =
-        ht_build_id_of_notes((struct ht_bytes){(uint8_t *)notes, size});
+    const struct ht_build_id running = ht_kernel_build_id("/sys/kernel/notes");
 
     return ht_build_id_equal(&running, id);
 }
@@ -125,32 +120,6 @@ static const struct ht_kallsyms *kallsyms_of(struct ht_images *images)
     return kernel->kallsyms;
 }
 
-/* Where distributions and kernel builds leave a vmlinux. Only its build ID can vouch for one. */
-static void hunt_installed_vmlinux(struct ht_hunt *hunt)
-{
-    static const char *const patterns[] = {
-        "/vmlinux",
-        "/boot/vmlinux*",
-        "/usr/lib/debug/boot/vmlinux-*",
-        "/usr/lib/debug/lib/modules/*/vmlinux",
-        "/lib/modules/*/build/vmlinux",
-    };
-    const char *root = hunt->images->search.symfs ?: "";
-    const struct ht_error refusal = hunt->refusal;
-
-    for (size_t i = 0; i < HT_LENGTH(patterns) && hunt->identity->build_id.size; i++) {
-        HT_AUTO_FREE char *pattern = ht_format("%s%s", root, patterns[i]);
-        glob_t found = {0};
-
-        glob(pattern, 0, NULL, &found);
-        for (size_t j = 0; j < found.gl_pathc; j++)
-            ht_hunt_under_root(hunt, found.gl_pathv[j] + strlen(root));
-        globfree(&found);
-    }
-    /* Other kernels are no news. */
-    hunt->refusal = refusal;
-}
-
 static void hunt_vmlinux(struct ht_hunt *hunt)
 {
     const char *given = hunt->images->search.vmlinux;
@@ -162,7 +131,9 @@ static void hunt_vmlinux(struct ht_hunt *hunt)
         return;
     }
     ht_hunt_in_stores(hunt, "vmlinux");
-    hunt_installed_vmlinux(hunt);
+    if (!hunt->found.elf)
+        hunt->found = (struct ht_located){
+            ht_installed_vmlinux(hunt->images->search.symfs, &hunt->identity->build_id), true};
     ht_hunt_on_servers(hunt);
 }
 

@@ -2,6 +2,7 @@
 core_sources += files(
   'binary.c',
   'debug_file.c',
+  'demangle.c',
   'dwarf_scopes.c',
   'dwarf_units.c',
   'elf_file.c',
@@ -11,10 +12,13 @@ core_sources += files(
   'kallsyms.c',
   'load_segment.c',
   'lone_module.c',
+  'probe_sites.c',
   'raw_symbol.c',
   'rooted_path.c',
+  'vmlinux.c',
 )
 core_deps += [
+  cc.find_library('iberty'),
   dependency('libdw', version: '>=0.188'),
   dependency('libelf'),
   dependency('liblzma'),
@@ -39,5 +43,5 @@ if with_decoder
     'unwinder.c',
   )
   # libdebuginfod and libunwind are loaded when first needed.
-  decode_deps += [cc.find_library('iberty'), dependency('libzstd')]
+  decode_deps += dependency('libzstd')
 endif

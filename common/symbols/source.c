@@ -3,9 +3,9 @@
 #include <dwarf.h>
 
 #include "common/base/text.h"
+#include "common/symbols/demangle.h"
 #include "common/symbols/dwarf_scopes.h"
 #include "common/symbols/image_private.h"
-#include "common/symbols/symbol_table.h"
 
 /* On an inlined call. Compilers write it, but dwarf.h does not name it yet. */
 enum {

@@ -1,23 +1,16 @@
 #include "common/symbols/symbol_table.h"
 
-#include <libiberty/demangle.h>
 #include <stdatomic.h>
 
 #include "common/base/containers.h"
 #include "common/base/text.h"
+#include "common/symbols/demangle.h"
 
 struct ht_symbol_table {
     struct ht_raw_symbol *raw; /* with offsets for addresses */
     const struct ht_load_segment *placement;
     struct ht_symbol *_Atomic *named; /* for each of them, once it has been asked for */
 };
-
-char *ht_demangle(const char *name)
-{
-    HT_AUTO_FREE char *plain = *name == '_' ? cplus_demangle(name, DMGL_AUTO) : NULL;
-
-    return ht_printable(plain ?: name);
-}
 
 struct ht_symbol_table *ht_symbol_table_new(struct ht_raw_symbol *symbols,
                                             const struct ht_load_segment *placement)

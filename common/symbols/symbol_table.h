@@ -15,7 +15,3 @@ void ht_symbol_table_free(struct ht_symbol_table *table);
 
 const struct ht_symbol *ht_symbol_table_find(struct ht_symbol_table *table, uint64_t offset);
 const struct ht_symbol *ht_symbol_table_at(struct ht_symbol_table *table, size_t index);
-
-/* A C++ or Rust name without parameters or hash, or any other as it is; printable, for the caller
- * to free. */
-char *ht_demangle(const char *name);

@@ -1,0 +1,1 @@
+executable('inspect', 'inspect.c', dependencies: decoding)
