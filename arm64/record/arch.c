@@ -6,7 +6,7 @@
 #include "arm64/coresight.h"
 #include "arm64/record/idle.h"
 #include "arm64/record/sink.h"
-#include "arm64/record/tracer.h"
+#include "arm64/record/trace_unit.h"
 #include "common/base/text.h"
 #include "common/event/spelling.h"
 #include "common/perfdata/put.h"
@@ -17,19 +17,19 @@
 static const struct ht_field sink_field = {.word = 2, .mask = UINT32_MAX};
 
 /* A vector of those on the CPUs that are recorded. */
-static struct ht_tracer *read_tracers(const struct ht_plan *plan)
+static struct ht_trace_unit *read_tracers(const struct ht_plan *plan)
 {
-    struct ht_tracer *tracers = NULL;
+    struct ht_trace_unit *tracers = NULL;
 
     for (size_t i = 0; i < arrlenu(plan->cpus); i++) {
-        const struct ht_tracer tracer = ht_tracer_read(plan->events[0].pmu, plan->cpus[i]);
-        if (tracer.kind != HT_TRACER_NONE)
+        const struct ht_trace_unit tracer = ht_trace_unit_read(plan->events[0].pmu, plan->cpus[i]);
+        if (tracer.kind != HT_TRACE_UNIT_NONE)
             arrput(tracers, tracer);
     }
     return tracers;
 }
 
-static bool keep_traceable_cpus(struct ht_plan *plan, const struct ht_tracer *tracers,
+static bool keep_traceable_cpus(struct ht_plan *plan, const struct ht_trace_unit *tracers,
                                 struct ht_error *err)
 {
     HT_AUTO_ARRAY int *without = NULL;
@@ -56,17 +56,17 @@ static bool keep_traceable_cpus(struct ht_plan *plan, const struct ht_tracer *tr
     return true;
 }
 
-static const struct ht_tracer *first_without(const struct ht_tracer *tracers,
-                                             const struct ht_event *trace, const char *option)
+static const struct ht_trace_unit *first_without(const struct ht_trace_unit *tracers,
+                                                 const struct ht_event *trace, const char *option)
 {
     for (size_t i = 0; i < arrlenu(tracers); i++)
-        if (!ht_tracer_supports(&tracers[i], trace->pmu, option))
+        if (!ht_trace_unit_supports(&tracers[i], trace->pmu, option))
             return &tracers[i];
     return NULL;
 }
 
 /* The driver would check only as it starts to trace, and then fail without a word. */
-static bool choose_options(struct ht_plan *plan, const struct ht_tracer *tracers,
+static bool choose_options(struct ht_plan *plan, const struct ht_trace_unit *tracers,
                            struct ht_error *err)
 {
     static const char *const per_cpu[] = {"timestamp", "contextid"};
@@ -81,11 +81,11 @@ static bool choose_options(struct ht_plan *plan, const struct ht_tracer *tracers
                     "--per-thread does not need it",
                     per_cpu[i]);
     }
-    for (const char *const *option = ht_tracer_options; *option; option++) {
-        const struct ht_tracer *lacking = first_without(tracers, trace, *option);
+    for (const char *const *option = ht_trace_unit_options; *option; option++) {
+        const struct ht_trace_unit *lacking = first_without(tracers, trace, *option);
         if (lacking && ht_event_term(trace, *option))
             return ht_fail(err, "the %s of CPU %d does not support %s; --list shows what it does",
-                           ht_tracer_kind_name(lacking->kind), lacking->cpu, *option);
+                           ht_trace_unit_kind_name(lacking->kind), lacking->cpu, *option);
     }
     if (ht_event_term(trace, "cc_threshold") && !ht_event_term(trace, "cycacc"))
         return ht_fail_usage(err, "cc_threshold has no effect without cycacc; add that term");
@@ -149,7 +149,7 @@ static bool configure(struct ht_plan *plan, struct ht_error *err)
     if (plan->aux_overwrites)
         return ht_fail(err, "Linux cannot put CoreSight trace inside samples; use -S or --drain");
 
-    HT_AUTO_ARRAY struct ht_tracer *tracers = read_tracers(plan);
+    HT_AUTO_ARRAY struct ht_trace_unit *tracers = read_tracers(plan);
     for (size_t i = 0; i < arrlenu(tracers); i++)
         plan->holds_idle |= ht_idle_endangers_tracer(&plan->options->machine, tracers[i].cpu);
     return keep_traceable_cpus(plan, tracers, err) && choose_sink(plan, err) &&
@@ -159,7 +159,7 @@ static bool configure(struct ht_plan *plan, struct ht_error *err)
 static bool check_filters(const struct ht_plan *plan, const struct ht_address_filter *filters,
                           struct ht_error *err)
 {
-    HT_AUTO_ARRAY struct ht_tracer *tracers = read_tracers(plan);
+    HT_AUTO_ARRAY struct ht_trace_unit *tracers = read_tracers(plan);
     const bool ranges = filters[0].size != 0;
     int64_t most = ht_pmu_number(plan->events[0].pmu, 10, 8, "nr_addr_filters");
 
@@ -180,13 +180,13 @@ static bool check_filters(const struct ht_plan *plan, const struct ht_address_fi
 static void put_auxtrace_info(uint8_t **out, const struct ht_plan *plan,
                               HT_UNUSED const struct ht_time_conversion *conversion)
 {
-    HT_AUTO_ARRAY struct ht_tracer *tracers = read_tracers(plan);
+    HT_AUTO_ARRAY struct ht_trace_unit *tracers = read_tracers(plan);
 
     ht_put64(out, 1); /* the version: perf 6.1 refuses 2, and later ones need no more */
     ht_put64(out, (uint64_t)plan->events[0].attr.type << 32 | arrlenu(tracers));
     ht_put64(out, plan->options->snapshot);
     for (size_t i = 0; i < arrlenu(tracers); i++)
-        ht_tracer_put_metadata(out, &tracers[i], &plan->events[0]);
+        ht_trace_unit_put_metadata(out, &tracers[i], &plan->events[0]);
 }
 
 static char *cpuid(const struct ht_machine *machine)
@@ -206,15 +206,15 @@ static uint64_t read_counter(void)
 
 static void list_tracer(const struct ht_pmu *pmu, int cpu, FILE *out)
 {
-    const struct ht_tracer tracer = ht_tracer_read(pmu, cpu);
+    const struct ht_trace_unit tracer = ht_trace_unit_read(pmu, cpu);
     HT_AUTO_FREE char *label = ht_format("cpu %d", cpu);
     HT_AUTO_ARRAY const char **supported = NULL;
 
-    for (const char *const *option = ht_tracer_options; *option; option++)
-        if (ht_tracer_supports(&tracer, pmu, *option))
+    for (const char *const *option = ht_trace_unit_options; *option; option++)
+        if (ht_trace_unit_supports(&tracer, pmu, *option))
             arrput(supported, *option);
     HT_AUTO_FREE char *options = ht_join_names(supported);
-    ht_list_line(out, label, "%s%s%s", ht_tracer_kind_name(tracer.kind),
+    ht_list_line(out, label, "%s%s%s", ht_trace_unit_kind_name(tracer.kind),
                  tracer.kind ? ", with " : "", tracer.kind ? options : "");
 }
 

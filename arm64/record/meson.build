@@ -2,5 +2,5 @@ record_sources += files(
   'arch.c',
   'idle.c',
   'sink.c',
-  'tracer.c',
+  'trace_unit.c',
 )

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "common/perfdata/embedded.h"
+#include "common/time/pairs.h"
+
+#define ht_clock_pair ht_time_pair
 
 enum ht_addition_kind {
     HT_ADDITION_UNKNOWN = 0, /* from a later hwtrace; skip it */
@@ -15,13 +18,6 @@ enum ht_addition_kind {
     HT_ADDITION_FILE = 5,
     HT_ADDITION_STATISTICAL = 6, /* a small sink was drained `drains_per_second` times a second */
     HT_ADDITION_EMBEDDED = 7,    /* the vdso, which is small and exists nowhere else */
-};
-
-/* The hardware counter and the recording's clock at one moment. */
-struct ht_clock_pair {
-    uint64_t counter;
-    uint64_t nanoseconds;
-    uint64_t error; /* the two readings are at most this many nanoseconds apart */
 };
 
 /* It describes the MMAP2 records of this path that hold its build ID, or else its inode. */
@@ -37,7 +33,7 @@ struct ht_addition {
     union {
         /* BEGIN: the recorder and its version. END: "", or why it stopped early. */
         const char *text;
-        struct ht_clock_pair clock_pair;
+        struct ht_time_pair clock_pair;
         struct ht_mapped_file file;
         uint32_t drains_per_second;
         struct ht_embedded embedded;

@@ -59,16 +59,16 @@ bool ht_clock_conversion(struct ht_time_conversion *conversion)
     return published;
 }
 
-struct ht_clock_pair ht_clock_pair_take(uint64_t (*read_counter)(void), clockid_t clock)
+struct ht_time_pair ht_clock_pair_take(uint64_t (*read_counter)(void), clockid_t clock)
 {
-    struct ht_clock_pair best = {.error = UINT64_MAX};
+    struct ht_time_pair best = {.error = UINT64_MAX};
 
     for (int i = 0; i < PAIR_TRIES; i++) {
         const uint64_t before = ht_clock_now(clock);
         const uint64_t counter = read_counter();
         const uint64_t half = (ht_clock_now(clock) - before + 1) / 2;
         if (half < best.error)
-            best = (struct ht_clock_pair){counter, before + half, half};
+            best = (struct ht_time_pair){counter, before + half, half};
     }
     return best;
 }

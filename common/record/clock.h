@@ -3,8 +3,8 @@
 
 #include <time.h>
 
-#include "common/perfdata/additions.h"
 #include "common/time/conversion.h"
+#include "common/time/pairs.h"
 
 uint64_t ht_clock_now(clockid_t clock);
 
@@ -13,4 +13,4 @@ uint64_t ht_clock_now(clockid_t clock);
 bool ht_clock_conversion(struct ht_time_conversion *conversion);
 
 /* The tightest of several tries at reading the counter between two readings of `clock`. */
-struct ht_clock_pair ht_clock_pair_take(uint64_t (*read_counter)(void), clockid_t clock);
+struct ht_time_pair ht_clock_pair_take(uint64_t (*read_counter)(void), clockid_t clock);

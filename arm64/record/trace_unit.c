@@ -1,9 +1,9 @@
-#include "arm64/record/tracer.h"
+#include "arm64/record/trace_unit.h"
 
 #include "arm64/coresight.h"
 #include "common/perfdata/put.h"
 
-const char *const ht_tracer_options[] = {
+const char *const ht_trace_unit_options[] = {
     "timestamp", "contextid", "contextid1",       "contextid2",
     "cycacc",    "retstack",  "branch_broadcast", NULL,
 };
@@ -13,9 +13,9 @@ static uint32_t read_register(const struct ht_pmu *cs_etm, int cpu, const char *
     return (uint32_t)ht_pmu_number(cs_etm, 16, 0, "cpu%d/%s", cpu, name);
 }
 
-struct ht_tracer ht_tracer_read(const struct ht_pmu *cs_etm, int cpu)
+struct ht_trace_unit ht_trace_unit_read(const struct ht_pmu *cs_etm, int cpu)
 {
-    struct ht_tracer tracer = {
+    struct ht_trace_unit tracer = {
         .cpu = cpu,
         .trcidr0 = read_register(cs_etm, cpu, "trcidr/trcidr0"),
         .comparators = ht_pmu_number(cs_etm, 16, -1, "cpu%d/nr_addr_cmp", cpu),
@@ -25,7 +25,7 @@ struct ht_tracer ht_tracer_read(const struct ht_pmu *cs_etm, int cpu)
     if (!tracer.trcidr0) {
         tracer.etmccer = read_register(cs_etm, cpu, "mgmt/etmccer");
         tracer.etmidr = read_register(cs_etm, cpu, "mgmt/etmidr");
-        tracer.kind = tracer.etmidr ? HT_TRACER_ETM3 : HT_TRACER_NONE;
+        tracer.kind = tracer.etmidr ? HT_TRACE_UNIT_ETM3 : HT_TRACE_UNIT_NONE;
         return tracer;
     }
     tracer.trcidr1 = read_register(cs_etm, cpu, "trcidr/trcidr1");
@@ -34,23 +34,23 @@ struct ht_tracer ht_tracer_read(const struct ht_pmu *cs_etm, int cpu)
     tracer.trcauthstatus = read_register(cs_etm, cpu, "mgmt/trcauthstatus");
     tracer.trcdevarch = read_register(cs_etm, cpu, "mgmt/trcdevarch");
     tracer.kind =
-        ht_bits(tracer.trcdevarch, 15, 0) == HT_ETE_ARCHID ? HT_TRACER_ETE : HT_TRACER_ETM4;
+        ht_bits(tracer.trcdevarch, 15, 0) == HT_ETE_ARCHID ? HT_TRACE_UNIT_ETE : HT_TRACE_UNIT_ETM4;
     if (tracer.comparators > 0)
         tracer.comparators *= 2; /* this driver counts pairs */
     return tracer;
 }
 
-const char *ht_tracer_kind_name(enum ht_tracer_kind kind)
+const char *ht_trace_unit_kind_name(enum ht_trace_unit_kind kind)
 {
     static const char *const names[] = {"no tracer", "ETMv3 or PTM", "ETMv4", "ETE"};
 
     return names[kind];
 }
 
-bool ht_tracer_supports(const struct ht_tracer *tracer, const struct ht_pmu *cs_etm,
-                        const char *option)
+bool ht_trace_unit_supports(const struct ht_trace_unit *tracer, const struct ht_pmu *cs_etm,
+                            const char *option)
 {
-    const bool old = tracer->kind == HT_TRACER_ETM3;
+    const bool old = tracer->kind == HT_TRACE_UNIT_ETM3;
     const uint64_t mask = ht_pmu_field(cs_etm, option).mask;
 
     if (!mask)
@@ -93,18 +93,18 @@ static void put_block(uint8_t **out, uint64_t magic, int cpu, const uint64_t *va
         ht_put64(out, values[i]);
 }
 
-void ht_tracer_put_metadata(uint8_t **out, const struct ht_tracer *tracer,
-                            const struct ht_event *trace)
+void ht_trace_unit_put_metadata(uint8_t **out, const struct ht_trace_unit *tracer,
+                                const struct ht_event *trace)
 {
     /* What kernels before 6.3 use. Later ones send HW_ID records, which take precedence. */
     const uint64_t id = 0x10 + 2 * ((uint64_t)tracer->cpu % 48);
 
-    if (tracer->kind == HT_TRACER_ETM3) {
+    if (tracer->kind == HT_TRACE_UNIT_ETM3) {
         const uint64_t values[] = {trace->config[0], id, tracer->etmccer, tracer->etmidr};
         put_block(out, HT_CS_ETM_MAGIC_ETM3, tracer->cpu, values, HT_LENGTH(values));
         return;
     }
-    const bool ete = tracer->kind == HT_TRACER_ETE;
+    const bool ete = tracer->kind == HT_TRACE_UNIT_ETE;
     const uint64_t ts_source = (uint64_t)tracer->ts_source;
     const uint64_t values[] = {
         trcconfigr(trace->config[0]),

@@ -13,16 +13,16 @@ enum {
     HT_ETM_OPT_RETSTACK = 1 << 29,
 };
 
-enum ht_tracer_kind {
-    HT_TRACER_NONE,
-    HT_TRACER_ETM3, /* or PTM */
-    HT_TRACER_ETM4,
-    HT_TRACER_ETE,
+enum ht_trace_unit_kind {
+    HT_TRACE_UNIT_NONE,
+    HT_TRACE_UNIT_ETM3, /* or PTM */
+    HT_TRACE_UNIT_ETM4,
+    HT_TRACE_UNIT_ETE,
 };
 
-struct ht_tracer {
+struct ht_trace_unit {
     int cpu;
-    enum ht_tracer_kind kind;
+    enum ht_trace_unit_kind kind;
     uint32_t trcidr0;
     uint32_t trcidr1;
     uint32_t trcidr2;
@@ -35,14 +35,14 @@ struct ht_tracer {
     int64_t comparators; /* single addresses; -1 where that is unknown */
 };
 
-struct ht_tracer ht_tracer_read(const struct ht_pmu *cs_etm, int cpu);
-const char *ht_tracer_kind_name(enum ht_tracer_kind kind);
+struct ht_trace_unit ht_trace_unit_read(const struct ht_pmu *cs_etm, int cpu);
+const char *ht_trace_unit_kind_name(enum ht_trace_unit_kind kind);
 
 /* The terms of cs_etm that not every tracer has. The last is NULL. */
-extern const char *const ht_tracer_options[];
-bool ht_tracer_supports(const struct ht_tracer *tracer, const struct ht_pmu *cs_etm,
-                        const char *option);
+extern const char *const ht_trace_unit_options[];
+bool ht_trace_unit_supports(const struct ht_trace_unit *tracer, const struct ht_pmu *cs_etm,
+                            const char *option);
 
 /* Appends its block of AUXTRACE_INFO, in version 1 of that format, to a byte vector. */
-void ht_tracer_put_metadata(uint8_t **out, const struct ht_tracer *tracer,
-                            const struct ht_event *trace);
+void ht_trace_unit_put_metadata(uint8_t **out, const struct ht_trace_unit *tracer,
+                                const struct ht_event *trace);
