@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <linux/capability.h>
 
-#include "common/base/containers.h"
 #include "common/base/text.h"
+#include "common/event/machine.h"
 
-#define CPUS "/sys/devices/system/cpu"
 enum {
     /* Mainline lets anyone trace their own programs at any level; Debian and Android added this. */
     PARANOID_FORBIDS_ALL = 3,
@@ -15,15 +14,8 @@ enum {
 
 int *ht_online_cpus_in(struct ht_evidence *evidence)
 {
-    int *cpus = NULL;
-    HT_EACH_NAME(name, ht_evidence_list(evidence, CPUS)) {
-        uint64_t cpu;
-        /* A CPU that cannot be switched off has no file `online`. */
-        if (ht_starts_with(name, "cpu") && ht_parse_number(name + strlen("cpu"), &cpu) &&
-            cpu <= INT32_MAX && ht_evidence_number(evidence, 1, CPUS "/%s/online", name))
-            arrput(cpus, (int)cpu);
-    }
-    return cpus;
+    const char *list = ht_evidence_text(evidence, "/sys/devices/system/cpu/online");
+    return list ? ht_cpus_parse(list) : NULL;
 }
 
 static bool holds(const char *capabilities, unsigned capability)
@@ -63,7 +55,7 @@ void ht_examine_access(struct ht_evidence *evidence, struct ht_diagnosis *diagno
     const bool privileged = holds(capabilities, CAP_SYS_ADMIN) || holds(capabilities, CAP_PERFMON);
     HT_AUTO_FREE char *fact =
         ht_format("%" PRId64 " (%s)", paranoid,
-                  privileged                        ? "this user is exempt"
+                  privileged                         ? "this user is exempt"
                   : paranoid >= PARANOID_FORBIDS_ALL ? "only root may record"
                   : paranoid == 2                    ? "users may trace their own user-space code"
                   : paranoid == 1                    ? "users may trace their own processes"

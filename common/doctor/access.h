@@ -5,5 +5,5 @@
 
 void ht_examine_access(struct ht_evidence *evidence, struct ht_diagnosis *diagnosis);
 
-/* The numbers of the CPUs that are online, as a vector for the caller to free. */
+/* The numbers of the CPUs that are online, as a vector for the caller to free; NULL if unknown. */
 int *ht_online_cpus_in(struct ht_evidence *evidence);

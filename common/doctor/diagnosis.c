@@ -108,7 +108,7 @@ static void write_paragraph(FILE *out, const char *label, const char *text)
 
 void ht_diagnosis_write(const struct ht_diagnosis *diagnosis, FILE *out)
 {
-    json_object_object_foreach(diagnosis->facts, name, value)
+    json_object_object_foreach (diagnosis->facts, name, value)
         fprintf(out, "%-20s %s\n", name, json_object_get_string(value));
     if (diagnosis->drawing && *diagnosis->drawing)
         fprintf(out, "\n%s", diagnosis->drawing);

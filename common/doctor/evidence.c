@@ -51,7 +51,8 @@ static char *locate(const struct ht_evidence *evidence, const char *path)
     if (ht_starts_with(path, "/sys/"))
         return evidence->sysfs ? ht_format("%s%s", evidence->sysfs, path + strlen("/sys")) : NULL;
     if (ht_starts_with(path, "/proc/"))
-        return evidence->procfs ? ht_format("%s%s", evidence->procfs, path + strlen("/proc")) : NULL;
+        return evidence->procfs ? ht_format("%s%s", evidence->procfs, path + strlen("/proc"))
+                                : NULL;
     return evidence->live ? ht_copy_string(path) : NULL;
 }
 
@@ -246,7 +247,8 @@ static bool load_pack(struct ht_evidence *evidence, const char *path, struct ht_
     evidence->pack = json_tokener_parse(text + (ht_starts_with(text, "\xef\xbb\xbf") ? 3 : 0));
     const char *format = json_object_get_string(json_object_object_get(evidence->pack, "format"));
     if (!format || strcmp(format, PACK_FORMAT) != 0)
-        return ht_fail(err, "%s is neither a copy of /sys nor a whole file from --save-sysfs", path);
+        return ht_fail(err, "%s is neither a copy of /sys nor a whole file from --save-sysfs",
+                       path);
     const int version = json_object_get_int(json_object_object_get(evidence->pack, "version"));
     if (version != PACK_VERSION)
         return ht_fail(err, "%s has version %d, and this program reads version %d; use a newer one",
@@ -295,7 +297,8 @@ bool ht_evidence_save(const struct ht_evidence *evidence, const char *path, stru
     FILE *file = fopen(path, "we");
     if (!file)
         return ht_fail(err, "cannot create %s: %m", path);
-    const int written = fprintf(file, "%s\n", json_object_to_json_string_ext(evidence->pack, style));
+    const int written =
+        fprintf(file, "%s\n", json_object_to_json_string_ext(evidence->pack, style));
     return (fclose(file) == 0 && written > 0) || ht_fail(err, "cannot write %s: %m", path);
 }
 

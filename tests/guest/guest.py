@@ -15,6 +15,11 @@ from tests.guest.kernel import Kernel
 from tests.guest.machine import Machine
 from tests.support.programs import X86_RECORD, run
 
+# The switches with which faults are planted.
+PARAMETERS = "/sys/module/trace_model/parameters"
+UNBIND = "/sys/bus/amba/drivers/trace-model/unbind"
+DEEP_IDLE_OFF = "/sys/devices/system/cpu/cpu1/cpuidle/state1/disable"
+
 
 def on(*kernels: Kernel) -> pytest.MarkDecorator:
     """Runs a test, whose argument is `guest`, under each of these kernels."""

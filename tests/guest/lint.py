@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tests.guest.kernel import AMD64, ARM64_6_12
 
-# A callback's parameters are set by the kernel, and so is the shape of its macros.
-SET_BY_THE_KERNEL = "-misc-unused-parameters,-bugprone-narrowing-conversions"
+# The kernel sets a callback's parameters, and its per-CPU and error macros cast to pointers.
+SET_BY_THE_KERNEL = "-misc-unused-parameters,-performance-no-int-to-ptr"
 
 
 def tidy(source: Path) -> bool:

@@ -1,6 +1,7 @@
 #include "arm64/emulate/emulator.h"
 #include "arm64/record/arch.h"
 #include "arm64/record/board/examine.h"
+#include "arm64/record/board/self_test.h"
 #include "tools/recorder/driver.h"
 
 static const struct recorder cs_record = {
@@ -16,6 +17,8 @@ static const struct recorder cs_record = {
     .arch = &ht_arm64_record,
     .emulator = &ht_etm_emulator,
     .examine = ht_coresight_examine,
+    .own = {"self-test", "Trace a loop on each CPU through each sink, and say which stage fails",
+            ht_coresight_self_test},
 };
 
 int main(int argc, char **argv)

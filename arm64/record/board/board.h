@@ -12,8 +12,8 @@ struct ht_known_link {
 /* Owns its members, which are all NULL for a board that is not known. */
 struct ht_board {
     char *name;
-    char *device_tree; /* where its trace nodes come from */
-    char *timestamps;  /* how its timestamp generator is started */
+    char *device_tree;           /* where its trace nodes come from */
+    char *timestamps;            /* how its timestamp generator is started */
     struct ht_known_link *links; /* a vector */
 };
 

@@ -2,10 +2,9 @@
 
 #include "common/base/containers.h"
 
-/* Real trees are under ten deep, and have a few thousand nodes. A copy may have a loop of links. */
+/* The kernel's own limit (FDT_MAX_DEPTH). */
 enum {
-    DEEPEST = 16,
-    MOST_NODES = 20000,
+    DEEPEST = 64
 };
 
 static const struct ht_trace_driver
@@ -40,7 +39,6 @@ static const struct {
 struct walk {
     struct ht_evidence *evidence;
     struct ht_trace_node *nodes;
-    size_t visited;
 };
 
 bool ht_strings_include(struct ht_bytes property, const char *string)
@@ -82,12 +80,17 @@ static void take_node(struct walk *walk, const char *path, bool enabled)
 static void visit(struct walk *walk, const char *path, bool enabled, unsigned depth)
 {
     const char *const *names = ht_evidence_list(walk->evidence, "%s", path);
-    if (!names || depth > DEEPEST || ++walk->visited > MOST_NODES)
+    if (!names || depth > DEEPEST)
+        return;
+    /* A device tree has no links, but a copy of one might, and they might loop. */
+    const char *real = depth ? ht_evidence_resolve(walk->evidence, "%s", path) : NULL;
+    if (real && strcmp(real, path) != 0)
         return;
     const struct ht_bytes status = property(walk, path, "status");
-    enabled &= !status.size || ht_strings_include(status, "okay") || ht_strings_include(status, "ok");
+    enabled &=
+        !status.size || ht_strings_include(status, "okay") || ht_strings_include(status, "ok");
     take_node(walk, path, enabled);
-    HT_EACH_NAME(name, names) {
+    HT_EACH_NAME (name, names) {
         HT_AUTO_FREE char *child = ht_format("%s/%s", path, name);
         visit(walk, child, enabled, depth + 1);
     }

@@ -83,7 +83,8 @@ static json_object *to_json(const struct ht_component *component)
     json_object_object_add(object, "name", ht_diagnosis_string(component->name));
     json_object_object_add(object, "kind", ht_diagnosis_string(component->kind));
     json_object_object_add(object, "address", ht_diagnosis_string(address));
-    json_object_object_add(object, "size", number_or_null((int64_t)component->size, component->size));
+    json_object_object_add(object, "size",
+                           number_or_null((int64_t)component->size, component->size));
     json_object_object_add(object, "cpu", number_or_null(component->cpu, component->cpu >= 0));
     json_object_object_add(object, "outputs", outputs);
     for (size_t i = 0; i < arrlenu(component->outputs); i++) {

@@ -36,7 +36,7 @@ static bool waits_for_supplier(struct ht_evidence *evidence, const struct ht_tra
 {
     HT_AUTO_FREE char *name = device_name(node);
     HT_AUTO_FREE char *device = ht_format("/sys/bus/amba/devices/%s", name);
-    HT_EACH_NAME(entry, ht_evidence_list(evidence, "%s", device)) {
+    HT_EACH_NAME (entry, ht_evidence_list(evidence, "%s", device)) {
         const char *status = ht_starts_with(entry, "supplier:")
                                  ? ht_evidence_text(evidence, "%s/%s/status", device, entry)
                                  : NULL;
@@ -59,7 +59,8 @@ static bool has_cpu_without_tracer(const struct ht_patient *patient)
 static enum trouble trouble_of(const struct ht_patient *patient, const struct ht_trace_node *node)
 {
     struct ht_evidence *evidence = patient->evidence;
-    if (is_registered(patient, node) || (node->driver->is_tracer && !has_cpu_without_tracer(patient)))
+    if (is_registered(patient, node) ||
+        (node->driver->is_tracer && !has_cpu_without_tracer(patient)))
         return NONE;
     if (!node->enabled)
         return DISABLED;
@@ -72,9 +73,11 @@ static enum trouble trouble_of(const struct ht_patient *patient, const struct ht
     if (!ht_evidence_is_whole(evidence) && !ht_evidence_list(evidence, HT_CORESIGHT_DEVICES))
         return NONE;
     /* A driver that has taken one of its nodes is there, whatever it is called. */
-    bool loaded = built == 'y' || ht_evidence_list(evidence, "/sys/module/%s", node->driver->module);
+    bool loaded =
+        built == 'y' || ht_evidence_list(evidence, "/sys/module/%s", node->driver->module);
     for (size_t i = 0; !loaded && i < arrlenu(patient->nodes); i++)
-        loaded = patient->nodes[i].driver == node->driver && is_registered(patient, &patient->nodes[i]);
+        loaded =
+            patient->nodes[i].driver == node->driver && is_registered(patient, &patient->nodes[i]);
     if (waits_for_supplier(evidence, node))
         return WAITING;
     return loaded ? REFUSED : NOT_LOADED;
@@ -172,7 +175,8 @@ static bool examine_core(const struct ht_patient *patient)
     }
     if (patient->nodes)
         return false;
-    if (!ht_evidence_is_whole(evidence) && !ht_evidence_list(evidence, "/sys/bus/event_source/devices"))
+    if (!ht_evidence_is_whole(evidence) &&
+        !ht_evidence_list(evidence, "/sys/bus/event_source/devices"))
         return false;
     ht_finding(patient->diagnosis, HT_FAULT, "no_pmu",
                "There is no cs_etm PMU: the CoreSight drivers are not loaded, or this machine has "

@@ -15,9 +15,11 @@ enum {
     PM_SAVE_ALWAYS = 2,
 };
 
-#define EACH_COMPONENT(component, patient)                              \
-    for (const struct ht_component *component = (patient)->topology.components; \
-         (component) && (component) < (patient)->topology.components + arrlen((patient)->topology.components); (component)++)
+#define EACH_COMPONENT(component, patient)                                                      \
+    for (const struct ht_component *component = (patient)->topology.components;                 \
+         (component) &&                                                                         \
+         (component) < (patient)->topology.components + arrlen((patient)->topology.components); \
+         (component)++)
 
 static int64_t attribute(const struct ht_patient *patient, const struct ht_component *component,
                          const char *name, int64_t otherwise)
@@ -45,7 +47,7 @@ static bool has_path(const struct ht_patient *patient, int cpu)
     if (tracer && (tracer->reaches_sink || patient->topology.has_connections))
         return tracer->reaches_sink;
     const char *const *sinks = ht_evidence_list(patient->evidence, HT_CS_ETM_PMU "/sinks");
-    HT_EACH_NAME(sink, sinks) {
+    HT_EACH_NAME (sink, sinks) {
         if (!ht_starts_with(sink, "tpiu"))
             return true;
     }
@@ -58,7 +60,7 @@ static int *find_cpus(const struct ht_patient *patient)
     int *cpus = ht_online_cpus_in(patient->evidence);
     if (cpus)
         return cpus;
-    HT_EACH_NAME(name, ht_evidence_list(patient->evidence, HT_CS_ETM_PMU)) {
+    HT_EACH_NAME (name, ht_evidence_list(patient->evidence, HT_CS_ETM_PMU)) {
         uint64_t cpu;
         if (ht_starts_with(name, "cpu") && ht_parse_number(name + 3, &cpu) && cpu <= INT32_MAX)
             arrput(cpus, (int)cpu);
@@ -118,7 +120,8 @@ static void examine_port(const struct ht_patient *patient, const struct ht_compo
                "passes only the port that it is told of.\n"
                "%s reg of that port of the funnel at %#" PRIx64 " to %" PRIu64 ".",
                from->name, way->port, way->to->name,
-               known->disputed ? "published sources disagree, and the likeliest is" : "this chip has it on",
+               known->disputed ? "published sources disagree, and the likeliest is"
+                               : "this chip has it on",
                known->port,
                known->disputed ? "If --self-test gets no bytes beyond that funnel, set" : "Set",
                known->to, known->port);
@@ -126,7 +129,7 @@ static void examine_port(const struct ht_patient *patient, const struct ht_compo
 
 static void examine_ports(const struct ht_patient *patient)
 {
-    EACH_COMPONENT(from, patient) {
+    EACH_COMPONENT (from, patient) {
         for (size_t i = 0; i < arrlenu(from->outputs); i++) {
             for (size_t j = 0; j < arrlenu(patient->board.links); j++)
                 examine_port(patient, from, &from->outputs[i], &patient->board.links[j]);
@@ -136,7 +139,8 @@ static void examine_ports(const struct ht_patient *patient)
 
 static bool is_capturing(const struct ht_patient *patient, const struct ht_component *sink)
 {
-    return sink->can_record && attribute(patient, sink, "mgmt/ctl", 0) & TMC_CTL_TRACE_CAPTURE_ENABLED;
+    return sink->can_record &&
+           attribute(patient, sink, "mgmt/ctl", 0) & TMC_CTL_TRACE_CAPTURE_ENABLED;
 }
 
 /* An ETF also runs while it passes trace on to a sink behind it. */
@@ -144,7 +148,7 @@ static bool is_busy(const struct ht_patient *patient, const struct ht_component 
 {
     if (!is_capturing(patient, sink))
         return false;
-    EACH_COMPONENT(other, patient) {
+    EACH_COMPONENT (other, patient) {
         if (other != sink && is_capturing(patient, other) &&
             ht_topology_leads(&patient->topology, sink, other))
             return false;
@@ -157,7 +161,7 @@ static void examine_sinks(const struct ht_patient *patient)
     HT_AUTO_FREE char *switched_on = NULL;
     HT_AUTO_FREE char *busy = NULL;
     bool has_source = false, has_sink = false, has_large_sink = false;
-    EACH_COMPONENT(component, patient) {
+    EACH_COMPONENT (component, patient) {
         const bool is_source = attribute(patient, component, "enable_source", 0) == 1;
         if (is_source || attribute(patient, component, "enable_sink", 0) == 1)
             ht_list_add(&switched_on, component->name);
@@ -182,10 +186,11 @@ static void examine_sinks(const struct ht_patient *patient)
                    "End the other perf, simpleperf or cs-record, or the debugger's trace session.",
                    busy);
     if (has_sink && !has_large_sink && !ht_diagnosis_has_fault(patient->diagnosis))
-        ht_finding(patient->diagnosis, HT_HINT, "no_etr",
-                   "There is no ETR, and an on-chip buffer keeps only the end of each time slice.\n"
-                   "Describe the ETR in the device tree if the chip has one. Otherwise use --filter, "
-                   "or --drain for a statistical profile.");
+        ht_finding(
+            patient->diagnosis, HT_HINT, "no_etr",
+            "There is no ETR, and an on-chip buffer keeps only the end of each time slice.\n"
+            "Describe the ETR in the device tree if the chip has one. Otherwise use --filter, "
+            "or --drain for a statistical profile.");
 }
 
 static void examine_authentication(const struct ht_patient *patient)
@@ -220,15 +225,16 @@ static bool saves_state(const struct ht_patient *patient, const struct ht_compon
         if (patient->nodes[i].saves_state)
             return true;
     }
-    /* The kernel always saves the state of a tracer that it reaches through system registers. */
-    return policy == PM_SAVE_ALWAYS || (tracer && strcmp(tracer->kind, "ETE") == 0);
+    /* Only a memory-mapped tracer from a device tree can go without (etm4x_always_pm_save). */
+    return policy == PM_SAVE_ALWAYS || (tracer && strcmp(tracer->kind, "ETE") == 0) ||
+           ht_evidence_list(patient->evidence, "/sys/firmware/acpi");
 }
 
 /* State 0 is WFI, which keeps the power on. */
 static const char *deep_idle_state(struct ht_evidence *evidence, int cpu)
 {
     HT_AUTO_FREE char *states = ht_format("/sys/devices/system/cpu/cpu%d/cpuidle", cpu);
-    HT_EACH_NAME(state, ht_evidence_list(evidence, "%s", states)) {
+    HT_EACH_NAME (state, ht_evidence_list(evidence, "%s", states)) {
         if (ht_starts_with(state, "state") && strcmp(state, "state0") != 0 &&
             ht_evidence_number(evidence, 0, "%s/%s/disable", states, state) == 0) {
             const char *name = ht_evidence_text(evidence, "%s/%s/name", states, state);
@@ -242,16 +248,18 @@ static void examine_idle(const struct ht_patient *patient)
 {
     for (size_t i = 0; i < arrlenu(patient->cpus); i++) {
         const int cpu = patient->cpus[i];
-        const char *state = has_tracer(patient, cpu) ? deep_idle_state(patient->evidence, cpu) : NULL;
+        const char *state =
+            has_tracer(patient, cpu) ? deep_idle_state(patient->evidence, cpu) : NULL;
         if (!state || saves_state(patient, ht_topology_tracer(&patient->topology, cpu)))
             continue;
-        ht_finding(patient->diagnosis, HT_WARNING, "idle_states",
-                   "The idle state %s may power a CPU's tracer down, which loses its settings and "
-                   "can hang the board.\n"
-                   "Run as root, and cs-record keeps the CPUs out of it while it records. For good, "
-                   "add arm,coresight-loses-context-with-cpu to the ETMs' nodes, or boot with "
-                   "cpuidle.off=1.",
-                   state);
+        ht_finding(
+            patient->diagnosis, HT_WARNING, "idle_states",
+            "The idle state %s may power a CPU's tracer down, which loses its settings and "
+            "can hang the board.\n"
+            "Run as root, and cs-record keeps the CPUs out of it while it records. For good, "
+            "add arm,coresight-loses-context-with-cpu to the ETMs' nodes, or boot with "
+            "cpuidle.off=1.",
+            state);
         return;
     }
 }

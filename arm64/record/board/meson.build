@@ -9,7 +9,9 @@ record_sources += files(
   'drawing.c',
   'drivers.c',
   'examine.c',
+  'self_test.c',
   'topology.c',
+  'verdict.c',
 )
 record_deps += dependency('inih')
 

@@ -76,7 +76,7 @@ static struct ht_component read_component(struct ht_evidence *evidence, const ch
     return component;
 }
 
-static struct ht_component *find(const struct ht_topology *topology, const char *name)
+struct ht_component *ht_topology_find(const struct ht_topology *topology, const char *name)
 {
     for (size_t i = 0; name && i < arrlenu(topology->components); i++) {
         if (strcmp(topology->components[i].name, basename(name)) == 0)
@@ -88,8 +88,9 @@ static struct ht_component *find(const struct ht_topology *topology, const char 
 static struct ht_component *peer(struct ht_evidence *evidence, const struct ht_topology *topology,
                                  const struct ht_component *component, const char *link)
 {
-    return find(topology, ht_evidence_resolve(evidence, HT_CORESIGHT_DEVICES "/%s/connections/%s",
-                                              component->name, link));
+    return ht_topology_find(topology,
+                            ht_evidence_resolve(evidence, HT_CORESIGHT_DEVICES "/%s/connections/%s",
+                                                component->name, link));
 }
 
 static const char *const *links(struct ht_evidence *evidence, const struct ht_component *component)
@@ -100,7 +101,7 @@ static const char *const *links(struct ht_evidence *evidence, const struct ht_co
 static int input_port(struct ht_evidence *evidence, const struct ht_topology *topology,
                       const struct ht_component *from, const struct ht_component *to)
 {
-    HT_EACH_NAME(link, links(evidence, to)) {
+    HT_EACH_NAME (link, links(evidence, to)) {
         int port;
         if (number_after(link, "in:", &port) && peer(evidence, topology, to, link) == from)
             return port;
@@ -111,19 +112,22 @@ static int input_port(struct ht_evidence *evidence, const struct ht_topology *to
 static void connect_outputs(struct ht_evidence *evidence, struct ht_topology *topology,
                             struct ht_component *from)
 {
-    HT_EACH_NAME(link, links(evidence, from)) {
+    HT_EACH_NAME (link, links(evidence, from)) {
         struct ht_component *to =
             ht_starts_with(link, "out:") ? peer(evidence, topology, from, link) : NULL;
         if (to)
-            arrput(from->outputs, ((struct ht_connection){to, input_port(evidence, topology, from, to)}));
+            arrput(from->outputs,
+                   ((struct ht_connection){to, input_port(evidence, topology, from, to)}));
         /* A copy may have kept the names of links but not where they lead. */
         topology->has_connections |= to || ht_evidence_is_whole(evidence);
     }
     /* A TRBE is part of its CPU, and has no connection to it. */
     HT_AUTO_FREE char *own_sink = ht_format("trbe%d", from->cpu);
-    struct ht_component *trbe = from->cpu >= 0 ? find(topology, own_sink) : NULL;
-    if (trbe)
+    struct ht_component *trbe = from->cpu >= 0 ? ht_topology_find(topology, own_sink) : NULL;
+    if (trbe) {
         arrput(from->outputs, ((struct ht_connection){trbe, -1}));
+        topology->has_connections = true;
+    }
 }
 
 /* Marks, in a vector for the caller to free, all that lies downstream. The graph may have loops. */
@@ -154,7 +158,7 @@ bool ht_topology_leads(const struct ht_topology *topology, const struct ht_compo
 struct ht_topology ht_topology_read(struct ht_evidence *evidence)
 {
     struct ht_topology topology = {0};
-    HT_EACH_NAME(name, ht_evidence_list(evidence, HT_CORESIGHT_DEVICES)) {
+    HT_EACH_NAME (name, ht_evidence_list(evidence, HT_CORESIGHT_DEVICES)) {
         /* Cross triggers carry no trace. */
         if (!ht_starts_with(name, "cti") && arrlenu(topology.components) < MOST_COMPONENTS)
             arrput(topology.components, read_component(evidence, name));

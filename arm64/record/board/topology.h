@@ -14,13 +14,13 @@ struct ht_connection {
 /* The strings stay with the evidence. */
 struct ht_component {
     const char *name;
-    const char *kind;  /* "ETF", "funnel" and so on */
-    const char *node;  /* its device-tree node in sysfs, or NULL */
-    uint64_t address;  /* 0 where it has none */
-    uint64_t size;     /* of a sink's buffer; 0 where unknown */
-    int cpu;           /* of a CPU's tracer; otherwise -1 */
-    bool can_record;   /* it is a sink that keeps trace in memory */
-    bool reaches_sink; /* it is such a sink, or leads to one */
+    const char *kind;              /* "ETF", "funnel" and so on */
+    const char *node;              /* its device-tree node in sysfs, or NULL */
+    uint64_t address;              /* 0 where it has none */
+    uint64_t size;                 /* of a sink's buffer; 0 where unknown */
+    int cpu;                       /* of a CPU's tracer; otherwise -1 */
+    bool can_record;               /* it is a sink that keeps trace in memory */
+    bool reaches_sink;             /* it is such a sink, or leads to one */
     struct ht_connection *outputs; /* a vector */
 };
 
@@ -32,6 +32,8 @@ struct ht_topology {
 
 struct ht_topology ht_topology_read(struct ht_evidence *evidence);
 void ht_topology_clear(struct ht_topology *topology);
+/* By the last part of `name`, which may be a path or NULL. */
+struct ht_component *ht_topology_find(const struct ht_topology *topology, const char *name);
 /* NULL where this CPU has none. */
 const struct ht_component *ht_topology_tracer(const struct ht_topology *topology, int cpu);
 /* Whether trace that leaves `from` can arrive at `to`. */

@@ -62,7 +62,6 @@ ssize_t fixed_show(struct device *device, struct device_attribute *attribute, ch
 
 static long run_loop(struct file *file, unsigned int command, unsigned long argument)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how an ioctl is given its pointer */
     struct loop_run __user *shared = (void __user *)argument;
     struct loop_run run;
 

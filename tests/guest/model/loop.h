@@ -15,7 +15,7 @@
 #define DEFINE_LOOP(name)                                                                          \
     __asm__(".pushsection .text; .balign 16; .globl " #name "; .type " #name ", %function\n" #name \
             ": " LOOP_BODY "\n.size " #name ", . - " #name "; .popsection");                       \
-    extern const char name[]
+    extern const char(name)[]
 
 /* A long run is made of calls of at most this many turns, between which the thread may be
  * switched out. */

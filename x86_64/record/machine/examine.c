@@ -56,8 +56,12 @@ static void explain_missing_pt(struct ht_evidence *evidence, struct ht_diagnosis
 static void describe_pt(struct ht_evidence *evidence, struct ht_diagnosis *diagnosis)
 {
     static const char *const features[][2] = {
-        {"mtc", "mtc"},         {"psb_cyc", "cyc"},       {"ptwrite", "ptw"},
-        {"event_trace", "event"}, {"power_event_trace", "pwr_evt"}, {"ip_filtering", "--filter"},
+        {"mtc", "mtc"},
+        {"psb_cyc", "cyc"},
+        {"ptwrite", "ptw"},
+        {"event_trace", "event"},
+        {"power_event_trace", "pwr_evt"},
+        {"ip_filtering", "--filter"},
     };
     char text[128] = "yes";
     for (size_t i = 0; i < HT_LENGTH(features); i++) {
@@ -81,7 +85,8 @@ static void examine_pebs(struct ht_evidence *evidence, struct ht_diagnosis *diag
     int64_t precise = -1;
     bool has_counters = false, has_loads = false;
     for (size_t i = 0; i < HT_LENGTH(cores); i++) {
-        const int64_t level = ht_evidence_number(evidence, -1, PMUS "/%s/caps/max_precise", cores[i]);
+        const int64_t level =
+            ht_evidence_number(evidence, -1, PMUS "/%s/caps/max_precise", cores[i]);
         precise = HT_MAX(precise, level);
         has_counters |= ht_evidence_list(evidence, PMUS "/%s", cores[i]) != NULL;
         has_loads |= ht_evidence_text(evidence, PMUS "/%s/events/mem-loads", cores[i]) != NULL;
@@ -93,7 +98,8 @@ static void examine_pebs(struct ht_evidence *evidence, struct ht_diagnosis *diag
     } else if (precise < 0 && !ht_evidence_is_whole(evidence)) {
         ht_unknown(diagnosis, "PEBS");
     } else {
-        ht_finding(diagnosis, HT_WARNING, "no_pebs", "%s, so cycles:pp and mem-loads cannot work.\n%s",
+        ht_finding(diagnosis, HT_WARNING, "no_pebs",
+                   "%s, so cycles:pp and mem-loads cannot work.\n%s",
                    has_counters ? "The CPU's counters offer no PEBS"
                                 : "The kernel has found no hardware counters",
                    has_flag(processor, "hypervisor")

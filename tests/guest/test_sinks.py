@@ -1,0 +1,96 @@
+"""cs-record and the sinks of the ZynqMP model."""
+
+import pytest
+
+from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, UNBIND, Guest, on
+from tests.guest.kernel import ARM64
+from tests.guest.recording import check_both, records, truncations, until, PERF_RECORD_AUXTRACE
+from tests.guest.truth import true_paths
+from tests.support.programs import DECODE, addresses, run, summary
+
+AUXTRACE_HEADER_SIZE = 48
+
+
+@on(*ARM64)
+def test_the_named_sink_is_used(guest: Guest) -> None:
+    done = guest.run("cs-record -e cs_etm/@tmc_etf0/u --per-thread workload first=900")
+    assert "4 KiB" in done.stderr
+    check_both(guest)
+
+
+@on(*ARM64)
+@pytest.mark.parametrize("sink, size", [("tmc_etf0", 4096), ("tmc_etf1", 8192)])
+def test_an_etf_keeps_the_tail_of_a_time_slice(guest: Guest, sink: str, size: int) -> None:
+    steps = "cpu=1 sleep=1 first=20700 sleep=300"
+    guest.run(f"taskset 1 cs-record -e cs_etm/@{sink}/u --per-thread chrt -f 1 workload {steps}")
+    recording = guest.get("perf.data")
+    assert truncations(recording) == 1
+    assert max(map(len, records(recording, PERF_RECORD_AUXTRACE))) == AUXTRACE_HEADER_SIZE + size
+    (path,) = true_paths(guest).values()
+    decoded = addresses(recording)
+    assert 0 < len(decoded) < 5 * size and decoded == path[-len(decoded):]
+    assert "%" in run(DECODE, recording).stdout
+
+
+@on(*ARM64)
+def test_draining_an_etf_samples_a_long_time_slice(guest: Guest) -> None:
+    steps = "cpu=1 first=30000000 second=10000000"
+    options = "-e cs_etm/@tmc_etf1/u --per-thread --drain 100"
+    guest.run(f"taskset 1 cs-record {options} chrt -f 1 workload {steps}")
+    recording = guest.get("perf.data")
+    assert truncations(recording) >= 10
+    assert summary(recording)["gaps"]["truncated"] >= 10
+    done = run(DECODE, "report", recording)
+    assert 0 < done.stdout.index("first") < done.stdout.index("second")
+    assert "statistical" in done.stdout + done.stderr
+
+
+@on(*ARM64)
+@pytest.mark.parametrize("sink", ["tmc_etr", "tpiu0"])
+def test_a_sink_that_cannot_be_used_is_refused_first(guest: Guest, sink: str) -> None:
+    done = guest.run(f"if cs-record -e cs_etm/@{sink}/u touch ran || [ -e ran ]; then exit 1; fi")
+    assert sink in done.stderr and "tmc_etf1" in done.stderr
+
+
+@on(*ARM64)
+def test_a_busy_sink_is_a_failure_that_says_so(guest: Guest) -> None:
+    guest.run(f"cs-record -o rival -C 0 sh -c 'touch up; sleep 1000' & {until('up')}")
+    done = guest.run("taskset 2 cs-record --per-thread workload first=100", status=1)
+    assert "tmc_etr0" in done.stderr and ("busy" in done.stderr or "in use" in done.stderr)
+
+
+@on(*ARM64)
+def test_forbidden_trace_is_a_failure_that_says_so(guest: Guest) -> None:
+    guest.plant(f"echo 0x88 >{PARAMETERS}/authstatus")
+    assert "TRCAUTHSTATUS" in guest.run("cs-record workload first=100", status=1).stderr
+
+
+@on(*ARM64)
+def test_a_cpu_without_a_tracer_is_left_out_with_a_warning(guest: Guest) -> None:
+    guest.plant(f"echo fed40000.etm >{UNBIND}")
+    done = guest.run("cs-record workload cpu=0 first=100 cpu=1 second=100")
+    assert "warning" in done.stderr and "CPU 1" in done.stderr
+    check_both(guest, "first")
+
+
+@on(*ARM64)
+def test_stopped_timestamps_are_noticed_and_decoded_untimed(guest: Guest) -> None:
+    guest.plant(f"echo 1 >{PARAMETERS}/stopped_clock")
+    guest.run("cs-record workload first=3000 second=20")
+    recording = guest.get("perf.data")
+    assert [addresses(recording)] == list(true_paths(guest).values())
+    done = run(DECODE, recording)
+    assert "timestamp" in done.stdout + done.stderr
+
+
+@on(*ARM64)
+def test_deep_idle_is_held_off_until_the_recorder_dies(guest: Guest) -> None:
+    latency = "od -An -N4 -td4 /dev/cpu_dma_latency"
+    done = guest.run(f"""
+        echo 0 >{DEEP_IDLE_OFF}; {latency}
+        cs-record workload say=up await=never &
+        {until("up")}; {latency}
+        kill -KILL $!; wait $! || :; {latency}
+    """)
+    before, during, after = map(int, done.stdout.split())
+    assert during == 0 < before == after
