@@ -41,7 +41,7 @@ static bool take_sideband(struct ht_recording *recording, const struct ht_record
     struct ht_cursor fields = ht_record_fields(record);
     const uint64_t time = place_in_time(recording, record);
 
-    if (!ht_sideband_check(record))
+    if (!ht_sideband_check(recording, record))
         return false;
     queue(recording, &recording->sideband, time, record);
     switch (record->type) {

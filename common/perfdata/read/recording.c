@@ -17,7 +17,6 @@ enum {
     /* A record waits for two more rounds, and so for at most two more batches. */
     BATCHES_HELD = 2,
     START_POLL_MILLISECONDS = 20,
-    SHED_RECORDS = 1 << 18,
 };
 
 static const struct ht_round_mark everything = {UINT64_MAX, UINT64_MAX};
@@ -80,6 +79,17 @@ static void report_trouble(struct ht_recording *recording)
                 facts->name);
 }
 
+/* Sheds after about as many records as lie in HT_SHED_BYTES of input. */
+static void pace_shedding(const struct ht_recording *recording, struct ht_timeline *timeline)
+{
+    const uint64_t times =
+        (recording->walk.position + recording->walk.unpacked_bytes) / HT_SHED_BYTES;
+
+    timeline->shed_mask = SIZE_MAX;
+    while (times && !recording->live && timeline->shed_mask > timeline->count / times)
+        timeline->shed_mask /= 2;
+}
+
 /* Publishes all that lies before `mark`. */
 static void settle(struct ht_recording *recording, struct ht_round_mark mark)
 {
@@ -92,6 +102,8 @@ static void settle(struct ht_recording *recording, struct ht_round_mark mark)
     choose_time_source(facts);
     ht_timeline_settle(&recording->samples, mark.time);
     ht_timeline_settle(&recording->sideband, mark.time);
+    pace_shedding(recording, &recording->samples);
+    pace_shedding(recording, &recording->sideband);
     facts->samples = recording->samples.settled;
     facts->sideband_records = recording->sideband.settled;
     ht_sideband_apply(recording, mark.time);
@@ -281,11 +293,9 @@ static struct ht_record identified(const struct ht_recording *recording,
                                    const struct ht_timeline *timeline, size_t number)
 {
     struct ht_record record = ht_record_at(timeline->records[number].start);
-    const uintptr_t start = (uintptr_t)record.start;
 
     /* This sheds now and then for whoever goes through the records, and needs no shared state. */
-    if (start / HT_SHED_BYTES != (start + ht_record_size(record.start)) / HT_SHED_BYTES ||
-        number % SHED_RECORDS == SHED_RECORDS - 1)
+    if (HT_UNLIKELY((number & timeline->shed_mask) == timeline->shed_mask))
         ht_recording_shed(recording);
     ht_events_identify(&recording->events, &record);
     return record;

@@ -227,19 +227,17 @@ static struct ring *ring_for_stretch(struct ht_rings *rings, const struct stretc
 
 static void sort_stretches(struct ht_rings *rings, bool end)
 {
-    size_t kept = 0;
+    HT_AUTO_ARRAY struct stretch *all = HT_STEAL(rings->unsorted);
 
-    for (size_t i = 0; i < arrlenu(rings->unsorted); i++) {
-        const struct stretch stretch = rings->unsorted[i];
-        const bool matters = stretch.flags || stretch.end > stretch.start;
-        struct ring *ring = ring_for_stretch(rings, &stretch, end && matters);
+    for (size_t i = 0; i < arrlenu(all); i++) {
+        const bool matters = all[i].flags || all[i].end > all[i].start;
+        struct ring *ring = ring_for_stretch(rings, &all[i], end && matters);
 
         if (ring)
-            arrput(ring->stretches, stretch);
-        else if (matters && !(stretch.flags & PERF_AUX_FLAG_OVERWRITE))
-            rings->unsorted[kept++] = stretch;
+            arrput(ring->stretches, all[i]);
+        else if (matters && !(all[i].flags & PERF_AUX_FLAG_OVERWRITE))
+            arrput(rings->unsorted, all[i]);
     }
-    arrsetlen(rings->unsorted, kept);
 }
 
 static int compare_stretches(const void *a, const void *b)

@@ -8,20 +8,32 @@
 
 static const struct ht_thread nobody = {HT_UNKNOWN_ID, HT_UNKNOWN_ID};
 
-bool ht_sideband_check(const struct ht_record *record)
+/* A JIT compiler announces its jitdump by mapping it. */
+static bool is_jitdump(const struct ht_mmap_record *mmap)
+{
+    const char *slash = strrchr(mmap->path, '/');
+
+    return mmap->executable && slash && !fnmatch("/jit-[0-9]*.dump", slash, 0);
+}
+
+bool ht_sideband_check(struct ht_recording *recording, const struct ht_record *record)
 {
     struct ht_cursor fields = ht_record_fields(record);
+    struct ht_mmap_record mmap;
 
     switch (record->type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        return ht_record_mmap(record, &(struct ht_mmap_record){0});
+        fields.overrun = !ht_record_mmap(record, &mmap);
+        recording->has_jitdump |= is_jitdump(&mmap);
+        break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         return ht_record_task(record, &(struct ht_task_record){0});
     case PERF_RECORD_KSYMBOL:
         return ht_record_ksymbol(record, &(struct ht_ksymbol_record){0});
     case PERF_RECORD_TEXT_POKE:
+        recording->has_pokes = true;
         return ht_record_poke(record, &(struct ht_poke_record){0});
     case PERF_RECORD_COMM:
         ht_read_thread(&fields);
@@ -35,19 +47,6 @@ bool ht_sideband_check(const struct ht_record *record)
         break;
     }
     return !fields.overrun;
-}
-
-static uint32_t type_of(const struct ht_recording *recording, size_t number)
-{
-    return ht_load32(recording->sideband.records[number].start);
-}
-
-/* A JIT compiler announces its jitdump by mapping it. */
-static bool is_jitdump(const struct ht_mmap_record *mmap)
-{
-    const char *slash = strrchr(mmap->path, '/');
-
-    return mmap->executable && slash && !fnmatch("/jit-[0-9]*.dump", slash, 0);
 }
 
 static void read_jitdump(struct ht_recording *recording, const struct ht_record *record,
@@ -110,9 +109,9 @@ static void find_jitdumps(struct ht_recording *recording)
         struct ht_record record;
         struct ht_mmap_record mmap;
 
-        if (type_of(recording, i) != PERF_RECORD_MMAP && type_of(recording, i) != PERF_RECORD_MMAP2)
-            continue;
         ht_recording_sideband(recording, i, &record);
+        if (record.type != PERF_RECORD_MMAP && record.type != PERF_RECORD_MMAP2)
+            continue;
         if (!ht_record_mmap(&record, &mmap) || !is_jitdump(&mmap) || shget(read, (char *)mmap.path))
             continue;
         shput(read, (char *)mmap.path, true);
@@ -143,10 +142,8 @@ static void undo_pokes(struct ht_recording *recording)
         struct ht_record record;
         struct ht_poke_record poke;
 
-        if (type_of(recording, i) != PERF_RECORD_TEXT_POKE)
-            continue;
         ht_recording_sideband(recording, i, &record);
-        if (ht_record_poke(&record, &poke))
+        if (record.type == PERF_RECORD_TEXT_POKE && ht_record_poke(&record, &poke))
             ht_recorded_code_patch(recording->code, 0, poke.address, poke.before);
     }
 }
@@ -294,13 +291,15 @@ void ht_sideband_apply(struct ht_recording *recording, uint64_t time)
     size_t samples_done = 0;
     size_t code_done = 0;
 
-    find_jitdumps(recording);
+    if (recording->has_jitdump)
+        find_jitdumps(recording);
     for (size_t i = 0; i < recording->sideband.settled; i++) {
         const uint64_t now = recording->sideband.records[i].time;
         struct ht_record record;
 
         ht_recording_sideband(recording, i, &record);
-        if (!recording->pokes_undone && (record.time || record.type == PERF_RECORD_TEXT_POKE))
+        if (recording->has_pokes && !recording->pokes_undone &&
+            (record.time || record.type == PERF_RECORD_TEXT_POKE))
             undo_pokes(recording);
         samples_done = apply_tracepoints(recording, tracepoint, samples_done, now);
         code_done = place_jit_code(recording, code_done, now);

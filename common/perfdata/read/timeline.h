@@ -13,7 +13,8 @@ struct ht_timeline {
     struct ht_timed_record *records;
     size_t count;
     size_t room;
-    size_t settled; /* how many of them form the present batch */
+    size_t settled;   /* how many of them form the present batch */
+    size_t shed_mask; /* its owner sheds at each record whose number has all these bits */
     bool mapped;
     int fd;
 };

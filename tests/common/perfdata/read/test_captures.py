@@ -15,10 +15,10 @@ SAMPLED = sorted(path.name for path in SHARED.glob("captures/samples/*"))
 
 def perf_script(path: Path, fields: str) -> list[str] | None:
     """None where perf cannot read the file, or its samples lack a field."""
-    piped = path.read_bytes()[8] == 16
+    source = "-" if path.read_bytes()[8] == 16 else str(path)
     with path.open("rb") as stream:
-        options = ["-f", "--ns", "-G", "--no-itrace", "-F", fields, "-i", "-" if piped else path]
-        done = run("perf", "script", *options, stdin=stream, status=None)
+        options = ["-f", "--ns", "-G", "--no-itrace", "-F", fields]
+        done = run("perf", "script", *options, "-i", source, stdin=stream, status=None)
     return done.stdout.splitlines() if done.returncode == 0 and done.stdout else None
 
 
@@ -59,7 +59,8 @@ def test_branches_equal_perf_scripts(name: str) -> None:
         [(int(a, 16), int(b, 16)) for a, b in re.findall(r"0x(\w+)/0x(\w+)/", line)]
         for line in perf_script(path, "tid,brstack") or []
     ]
-    ours = [list(struct.iter_unpack("<QQ8x", bytes.fromhex(s.branches))) for s in read(path).samples]
+    stacks = [bytes.fromhex(sample.branches) for sample in read(path).samples]
+    ours = [list(struct.iter_unpack("<QQ8x", stack)) for stack in stacks]
     assert any(ours) and ours == theirs
 
 

@@ -112,21 +112,21 @@ def test_a_live_stream_yields_samples_before_it_ends() -> None:
 
 @pytest.mark.once
 @pytest.mark.parametrize("mode", ["-q", "-ql"])
-def test_a_long_pipe_needs_little_memory(mode: str) -> None:
-    """The limit is on heap and other private memory, which mapped input is not."""
-    command = ["prlimit", "--data=16000000", str(INSPECT), mode, "-"]
+def test_a_long_pipe_needs_little_memory(tmp_path: Path, mode: str) -> None:
+    command = ["/usr/bin/time", "-f%M", "-o", str(tmp_path / "peak"), str(INSPECT), mode, "-"]
     data = PerfData()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as reader:
         assert reader.stdin
         reader.stdin.write(data.pipe())
-        for number in range(100):
+        for number in range(3200):
             data.records.clear()
-            data.aux(number << 20, 1 << 20, time=number + 1)
-            data.auxtrace(bytes([number + 1]) * (1 << 20), offset=number << 20, cpu=0)
+            data.aux(number << 16, 1 << 16, time=number + 1)
+            data.auxtrace(b"x" * (1 << 16), offset=number << 16, cpu=0)
             data.round()
             reader.stdin.write(b"".join(data.records))
         output, _ = reader.communicate()
-    assert output.endswith(b"end\t0\t%d\t0\t0\t0\t0\n" % (100 << 20))
+    assert output.endswith(b"end\t0\t%d\t0\t0\t0\t0\n" % (200 << 20))
+    assert int((tmp_path / "peak").read_text()) < 100_000
 
 
 @pytest.mark.once
