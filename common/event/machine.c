@@ -133,9 +133,33 @@ char *ht_cpus_text(const int *cpus)
     return text;
 }
 
+/* A list, for the caller to free, of CPU 0, those that a PMU serves, and those with a tracer. */
+static char *cpus_of_pmus(const struct ht_machine *machine)
+{
+    HT_AUTO(ht_names_free) char **pmus = ht_machine_list(machine, HT_PMU_FOLDER);
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    uint64_t cpu;
+
+    fputc('0', out);
+    for (size_t i = 0; i < arrlenu(pmus); i++) {
+        HT_AUTO(ht_names_free)
+        char **files = ht_machine_list(machine, HT_PMU_FOLDER "/%s", pmus[i]);
+        HT_AUTO_FREE char *served = ht_machine_text(machine, HT_PMU_FOLDER "/%s/cpus", pmus[i]);
+        fprintf(out, ",%s", served ?: "");
+        for (size_t k = 0; k < arrlenu(files); k++)
+            if (ht_starts_with(files[k], "cpu") && ht_parse_number(files[k] + strlen("cpu"), &cpu))
+                fprintf(out, ",%s", files[k] + strlen("cpu"));
+    }
+    fclose(out);
+    return text;
+}
+
 int *ht_machine_online(const struct ht_machine *machine)
 {
-    HT_AUTO_FREE char *text = ht_machine_text(machine, "/sys/devices/system/cpu/online");
+    HT_AUTO_FREE char *text =
+        ht_machine_text(machine, "/sys/devices/system/cpu/online") ?: cpus_of_pmus(machine);
 
     return ht_cpus_parse(text) ?: ht_cpus_parse("0");
 }

@@ -6,6 +6,8 @@
 
 #include "common/base/containers.h"
 
+#define HT_PMU_FOLDER "/sys/bus/event_source/devices"
+
 struct ht_machine {
     const char *sysfs;  /* borrowed; NULL for the real one */
     const char *procfs; /* likewise */
@@ -40,7 +42,7 @@ int *ht_cpus_parse(const char *text);
 bool ht_cpus_have(const int *cpus, int cpu);
 /* The reverse of ht_cpus_parse, for the caller to free. */
 char *ht_cpus_text(const int *cpus);
-/* A vector for the caller to free, of CPU 0 alone where the machine does not say. */
+/* A vector for the caller to free, with those that its PMUs mention where a copy does not say. */
 int *ht_machine_online(const struct ht_machine *machine);
 /* A field of the first CPU in /proc/cpuinfo, for the caller to free, or NULL. */
 char *ht_machine_cpuinfo(const struct ht_machine *machine, const char *field);

@@ -3,8 +3,6 @@
 
 #include "common/event/machine.h"
 
-#define HT_PMU_FOLDER "/sys/bus/event_source/devices"
-
 enum {
     HT_CONFIG_WORDS = 4 /* config, config1, config2, config3 */
 };

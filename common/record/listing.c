@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/event/names.h"
 #include "common/event/spelling.h"
+#include "common/record/probe/trigger.h"
 
 void ht_list_line(FILE *out, const char *label, const char *format, ...)
 {
@@ -182,12 +183,19 @@ static void list_terms(FILE *out, const struct ht_event *event)
     for (size_t i = 0; i < arrlenu(event->pmu->formats); i++) {
         const struct ht_format *format = &event->pmu->formats[i];
         const uint64_t value = ht_field_get(format->field, event->config);
-        if (value)
+        /* A core's extra register has several names, of which the event decides one. */
+        if (value && !(event->pmu->is_core && format->field.word))
             arrput(terms,
                    ht_format(value > 9 ? "%s=0x%" PRIx64 : "%s=%" PRIu64, format->name, value));
     }
     HT_AUTO_FREE char *text = ht_join_names((const char *const *)terms);
     ht_list_line(out, "terms", "%s", text);
+}
+
+static void list_sites(FILE *out, const char *label, const struct ht_probe *probe)
+{
+    for (size_t i = 0; i < arrlenu(probe->sites); i++)
+        ht_list_line(out, label, "%s", probe->sites[i].description);
 }
 
 static void list_event(FILE *out, const struct ht_plan *plan, size_t index)
@@ -210,6 +218,9 @@ static void list_event(FILE *out, const struct ht_plan *plan, size_t index)
     ht_list_line(out, "cpus", "%s", plan->per_cpu ? text : "any");
     if (event->filter)
         ht_list_line(out, "filter", "%s", event->filter);
+    for (size_t i = 0; i < arrlenu(plan->probes); i++)
+        if (plan->probes[i].event == index)
+            list_sites(out, "site", plan->probes[i].probe);
     if (event == ht_plan_trace(plan))
         plan->arch->describe(plan, out);
     fputc('\n', out);
@@ -229,5 +240,7 @@ void ht_list_plan(const struct ht_plan *plan, FILE *out)
     if (plan->traces)
         ht_list_line(out, "trace rings", "%s%s", ht_size(plan->aux_size).text,
                      plan->aux_overwrites ? ", overwritten" : "");
+    if (plan->trigger)
+        list_sites(out, "snapshot at", ht_trigger_probe(plan->trigger));
     ht_list_line(out, "output", "%s", ht_record_output(plan->options));
 }

@@ -6,6 +6,7 @@
 #include "common/event/parser.h"
 #include "common/record/arch.h"
 #include "common/record/permission.h"
+#include "common/record/probe/trigger.h"
 #include "common/record/sampling.h"
 #include "common/record/workload.h"
 
@@ -224,6 +225,31 @@ static bool configure_trace(struct ht_plan *plan, struct ht_error *err)
     return !trace->filter || resolve_filters(plan, trace, err) || ht_fail_in(err, "--filter");
 }
 
+static bool resolve_probes(struct ht_plan *plan, struct ht_error *err)
+{
+    const struct ht_record_options *options = plan->options;
+    const pid_t *attached = options->pids ?: options->tids;
+    const struct ht_probe_context context = {&options->machine, attached ? NULL : plan->program,
+                                             attached ? *attached : 0, plan->notices};
+
+    for (size_t i = 0; i < arrlenu(plan->events); i++) {
+        struct ht_event *event = &plan->events[i];
+        if (!event->probe)
+            continue;
+        struct ht_probe *probe = ht_probe_resolve(event->probe, &context, err);
+        if (!probe)
+            return false;
+        arrput(plan->probes, ((struct ht_planned_probe){i, probe}));
+        if (probe->kernel ? event->attr.exclude_kernel : event->attr.exclude_user)
+            return ht_fail_usage(err, "%s could never be hit; leave out its :u or :k", event->name);
+        event->attr.exclude_kernel = !probe->kernel;
+        event->levels_chosen = true;
+    }
+    if (options->snapshot_function)
+        plan->trigger = ht_trigger_resolve(options->snapshot_function, &context, err);
+    return plan->trigger || !options->snapshot_function || ht_fail_in(err, "--snapshot-on");
+}
+
 static struct ht_event *add_dummy(struct ht_plan *plan)
 {
     arrput(plan->events, ((struct ht_event){
@@ -305,7 +331,7 @@ struct ht_plan *ht_plan_new(const struct ht_record_arch *arch,
     *plan = (struct ht_plan){.arch = arch, .options = options, .notices = notices};
     if (!parse_events(plan, err) || !find_trace(plan, err) || !choose_target(plan, err) ||
         !ht_plan_sampling(plan, err) || !check_modes(plan, err) || !size_rings(plan, err) ||
-        !arch->configure(plan, err) || !configure_trace(plan, err))
+        !arch->configure(plan, err) || !configure_trace(plan, err) || !resolve_probes(plan, err))
         return NULL;
     add_sideband(plan);
     for (size_t i = 0; i < arrlenu(plan->events); i++)
@@ -317,6 +343,11 @@ void ht_plan_free(struct ht_plan *plan)
 {
     if (!plan)
         return;
+    for (size_t i = 0; i < arrlenu(plan->probes); i++)
+        ht_probe_free(plan->probes[i].probe);
+    arrfree(plan->probes);
+    if (plan->trigger)
+        ht_trigger_free(plan->trigger);
     ht_events_free(plan->events);
     arrfree(plan->online);
     arrfree(plan->cpus);

@@ -7,6 +7,12 @@
 
 struct ht_record_arch;
 struct ht_probe;
+struct ht_trigger;
+
+struct ht_planned_probe {
+    size_t event; /* whose config is known only once the probe is armed */
+    struct ht_probe *probe;
+};
 
 /* It borrows the first three and owns the rest. */
 struct ht_plan {
@@ -19,7 +25,9 @@ struct ht_plan {
     struct ht_event *events;
     size_t sideband;
     bool traces;
-    char *program; /* the command's file, or NULL */
+    char *program;                   /* the command's file, or NULL */
+    struct ht_planned_probe *probes; /* a vector */
+    struct ht_trigger *trigger;      /* for --snapshot-on FUNCTION, or NULL */
 
     int *online;   /* a vector */
     int *cpus;     /* a vector of those that are recorded */

@@ -86,8 +86,8 @@ static void remember_capture(struct ht_ring *ring, uint64_t end, uint64_t size)
         arrdeln(ring->captures, 0, half);
 }
 
-static enum ht_tracer_state take_aux(struct ht_ring *ring, struct copier copier,
-                                     const uint8_t *record)
+static enum ht_ring_state take_aux(struct ht_ring *ring, struct copier copier,
+                                   const uint8_t *record)
 {
     const uint64_t offset = ht_load64(record + 8);
     const uint64_t size = ht_load64(record + 16);
@@ -101,15 +101,15 @@ static enum ht_tracer_state take_aux(struct ht_ring *ring, struct copier copier,
         write_trace(ring, copier, offset, offset + size);
     }
     if (!(flags & PERF_AUX_FLAG_TRUNCATED))
-        return HT_TRACER_RUNS;
-    return size ? HT_TRACER_TRUNCATED : HT_TRACER_REFUSED;
+        return HT_RING_RUNS;
+    return size ? HT_RING_TRUNCATED : HT_RING_REFUSED;
 }
 
-static enum ht_tracer_state drain_records(struct ht_ring *ring, struct copier copier)
+static enum ht_ring_state drain_records(struct ht_ring *ring, struct copier copier)
 {
     const uint8_t *data = (const uint8_t *)ring->page + getpagesize();
     const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    enum ht_tracer_state worst = HT_TRACER_RUNS;
+    enum ht_ring_state worst = HT_RING_RUNS;
     uint8_t joined[UINT16_MAX];
 
     for (uint64_t tail = ring->page->data_tail; tail < head;) {
@@ -124,7 +124,7 @@ static enum ht_tracer_state drain_records(struct ht_ring *ring, struct copier co
             record.data = joined;
         }
         if (ring->aux && ht_load32(record.data) == PERF_RECORD_AUX) {
-            const enum ht_tracer_state state = take_aux(ring, copier, record.data);
+            const enum ht_ring_state state = take_aux(ring, copier, record.data);
             worst = HT_MAX(worst, state);
         }
         ht_writer_record(copier.writer, record);
@@ -134,8 +134,8 @@ static enum ht_tracer_state drain_records(struct ht_ring *ring, struct copier co
     return worst;
 }
 
-enum ht_tracer_state ht_ring_drain(struct ht_ring *ring, struct ht_writer *writer,
-                                   uint64_t (*read_counter)(void))
+enum ht_ring_state ht_ring_drain(struct ht_ring *ring, struct ht_writer *writer,
+                                 uint64_t (*read_counter)(void))
 {
     const struct copier copier = {writer, read_counter};
 
@@ -146,13 +146,12 @@ enum ht_tracer_state ht_ring_drain(struct ht_ring *ring, struct ht_writer *write
      */
     const uint64_t head = __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
     const uint64_t tail = ring->copied;
-    const enum ht_tracer_state state = drain_records(ring, copier);
+    const enum ht_ring_state state = drain_records(ring, copier);
 
     write_trace(ring, copier, 0, head);
     __atomic_store_n(&ring->page->aux_tail, ring->copied, __ATOMIC_RELEASE);
     /* Drivers leave up to a page of a full ring unused. */
-    return ring->copied - tail + (uint64_t)getpagesize() >= ring->aux_size ? HT_TRACER_FILLED
-                                                                           : state;
+    return ring->copied - tail + (uint64_t)getpagesize() >= ring->aux_size ? HT_RING_FILLED : state;
 }
 
 static uint8_t byte_before(const struct ht_ring *ring, uint64_t position, size_t distance)

@@ -39,17 +39,17 @@ int ht_ring_map_aux(struct ht_ring *ring, uint64_t size);
 void ht_ring_release(struct ht_ring *ring);
 
 /* What a drain found out about the tracer, which the kernel disables after any loss. */
-enum ht_tracer_state {
-    HT_TRACER_RUNS,
-    HT_TRACER_REFUSED,   /* it could not start, and may well fail again */
-    HT_TRACER_TRUNCATED, /* its sink wrapped */
-    HT_TRACER_FILLED,    /* it ran out of ring */
+enum ht_ring_state {
+    HT_RING_RUNS,
+    HT_RING_REFUSED,   /* it could not start, and may well fail again */
+    HT_RING_TRUNCATED, /* its sink wrapped */
+    HT_RING_FILLED,    /* it ran out of ring */
 };
 
 /* Moves all records, and unless the ring overwrites all trace, to the writer. `read_counter` may be
  * NULL. */
-enum ht_tracer_state ht_ring_drain(struct ht_ring *ring, struct ht_writer *writer,
-                                   uint64_t (*read_counter)(void));
+enum ht_ring_state ht_ring_drain(struct ht_ring *ring, struct ht_writer *writer,
+                                 uint64_t (*read_counter)(void));
 /* Writes the newest trace, up to `limit` bytes, that no snapshot has yet. The tracer is stopped and
  * the ring drained. */
 void ht_ring_snapshot(struct ht_ring *ring, struct ht_writer *writer, uint64_t limit,

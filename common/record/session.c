@@ -13,6 +13,7 @@
 #include "common/record/control.h"
 #include "common/record/kernel.h"
 #include "common/record/opened.h"
+#include "common/record/probe/trigger.h"
 #include "common/record/tasks.h"
 #include "common/record/workload.h"
 #include "common/symbols/supply.h"
@@ -183,14 +184,14 @@ static void drain(struct session *session, bool revive)
 {
     for (size_t i = 0; i < arrlenu(session->opened.rings); i++) {
         struct ht_ring *ring = &session->opened.rings[i];
-        const enum ht_tracer_state state =
+        const enum ht_ring_state state =
             ht_ring_drain(ring, session->writer, session->plan->arch->read_counter);
-        if (state == HT_TRACER_RUNS || !session->enabled || !revive)
+        if (state == HT_RING_RUNS || !session->enabled || !revive)
             continue;
         /* Before Linux 6.16, a full ring on CPU 0 stops its tracer but leaves the event enabled. */
-        if (state == HT_TRACER_FILLED)
+        if (state == HT_RING_FILLED)
             command_tracers(ring, PERF_EVENT_IOC_DISABLE);
-        if (state != HT_TRACER_REFUSED)
+        if (state != HT_RING_REFUSED)
             command_tracers(ring, PERF_EVENT_IOC_ENABLE);
         if (session->due[RETRY] == NEVER)
             session->due[RETRY] = ht_clock_now(CLOCK_MONOTONIC) + RETRY_INTERVAL;
@@ -257,6 +258,19 @@ static bool describe_the_past(struct session *session)
     return true;
 }
 
+static bool arm_probes(struct session *session)
+{
+    struct ht_plan *plan = session->plan;
+
+    for (size_t i = 0; i < arrlenu(plan->probes); i++) {
+        if (!ht_probe_arm(plan->probes[i].probe, session->err))
+            return false;
+        plan->events[plan->probes[i].event].config[0] = plan->probes[i].probe->tracepoint;
+    }
+    return !plan->trigger || ht_trigger_arm(plan->trigger, plan->cpu_wide ? NULL : session->threads,
+                                            plan->cpus, ht_plan_starts_target(plan), session->err);
+}
+
 static bool prepare(struct session *session)
 {
     struct ht_plan *plan = session->plan;
@@ -264,7 +278,7 @@ static bool prepare(struct session *session)
 
     if (!take_signals(session) ||
         !ht_control_open(&session->control, plan->options->control, session->err) ||
-        !choose_threads(session))
+        !choose_threads(session) || !arm_probes(session))
         return false;
     const bool converts = choose_clock(plan, &conversion);
     hold_idle(session);
@@ -296,6 +310,9 @@ static bool start(struct session *session)
     if (!options->delay)
         set_enabled(session, true);
     if (options->command && !ht_workload_release(&session->workload, plan->program, session->err))
+        return false;
+    if (plan->trigger && ht_plan_starts_target(plan) &&
+        !ht_trigger_follow_exec(plan->trigger, session->err))
         return false;
 
     const uint64_t now = ht_clock_now(CLOCK_MONOTONIC);
@@ -340,6 +357,8 @@ static void wait_for_work(struct session *session)
     watch_rings(&fds, session->bells.rings);
     arrput(fds, ((struct pollfd){.fd = session->signals, .events = POLLIN}));
     arrput(fds, ((struct pollfd){.fd = session->control.commands, .events = POLLIN}));
+    if (session->plan->trigger && !session->frozen)
+        arrput(fds, ((struct pollfd){ht_trigger_fd(session->plan->trigger), POLLIN, 0}));
     ppoll(fds, arrlenu(fds), &(struct timespec){.tv_nsec = (long)wait}, NULL);
 
     forget_ended(fds + arrlenu(session->opened.rings), session->bells.rings);
@@ -398,7 +417,7 @@ static bool keep_time(struct session *session)
 
 static void freeze_if_triggered(struct session *session)
 {
-    if (session->frozen || !session->plan->options->snapshot_function)
+    if (session->frozen || !session->plan->trigger || !ht_trigger_fired(session->plan->trigger))
         return;
     session->frozen = true;
     take_snapshot(session);
@@ -410,8 +429,8 @@ static void record(struct session *session)
 {
     while (!session->over) {
         wait_for_work(session);
-        drain(session, true);
         freeze_if_triggered(session);
+        drain(session, true);
         obey(session);
         session->over |= !keep_time(session);
     }
@@ -434,6 +453,9 @@ static void stop(struct session *session)
 
 static void release(struct session *session)
 {
+    /* It holds a signal blocked, so it goes before the old mask comes back. */
+    if (session->plan->trigger)
+        ht_trigger_free(HT_STEAL(session->plan->trigger));
     ht_opened_close(&session->bells);
     ht_opened_close(&session->opened);
     ht_control_close(&session->control);
