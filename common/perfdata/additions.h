@@ -5,8 +5,6 @@
 #include "common/perfdata/embedded.h"
 #include "common/time/pairs.h"
 
-#define ht_clock_pair ht_time_pair
-
 enum ht_addition_kind {
     HT_ADDITION_UNKNOWN = 0, /* from a later hwtrace; skip it */
     /* The first of every recording of ours. One that has it and lacks END was cut short. */

@@ -176,7 +176,6 @@ void ht_feature_read(struct ht_recording *recording, uint64_t feature, struct ht
 static void take_addition(struct ht_recording *recording, const struct ht_addition *addition)
 {
     struct ht_recording_facts *facts = &recording->facts;
-    const struct ht_clock_pair *pair = &addition->clock_pair;
 
     switch (addition->kind) {
     case HT_ADDITION_BEGIN:
@@ -193,8 +192,7 @@ static void take_addition(struct ht_recording *recording, const struct ht_additi
         facts->emulated = true;
         break;
     case HT_ADDITION_CLOCK_PAIR:
-        ht_time_pairs_add(&facts->time_pairs,
-                          (struct ht_time_pair){pair->counter, pair->nanoseconds, pair->error});
+        ht_time_pairs_add(&facts->time_pairs, addition->clock_pair);
         break;
     case HT_ADDITION_FILE:
         ht_recorded_code_identify(recording->code, &addition->file);

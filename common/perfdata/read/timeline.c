@@ -81,6 +81,7 @@ static void merge(struct ht_timed_record *records, size_t middle, size_t end,
     const size_t count = middle - to;
 
     arrsetlen(*spare, count);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): by the test above, count > 0 */
     memcpy(*spare, records + to, count * sizeof(*records));
     for (size_t left = 0, right = middle; left < count;)
         records[to++] = right < end && records[right].time < (*spare)[left].time ? records[right++]
