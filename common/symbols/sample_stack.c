@@ -134,7 +134,7 @@ static enum ht_stack_end unwind(struct walk *walk, const struct ht_abi *abi)
         return HT_STACK_UNSUPPORTED;
     const uint64_t stack_address = registers.values[abi->stack_pointer];
     while (push(walk, registers.pc, kind, false)) {
-        const struct ht_stack_frame *frame = &arrlast(walk->stack->frames);
+        struct ht_stack_frame *frame = &arrlast(walk->stack->frames);
         struct ht_step step = {abi, walk->sample->user_stack, stack_address, .callee = registers};
 
         if (!frame->region || ht_image_problem(frame->region->image))
@@ -151,6 +151,8 @@ static enum ht_stack_end unwind(struct walk *walk, const struct ht_abi *abi)
         if ((step.caller.pc & ~abi->signature_mask) == frame->address &&
             step.caller.values[abi->stack_pointer] == registers.values[abi->stack_pointer])
             return HT_STACK_BAD_FRAME;
+        /* No call precedes a signal trampoline: the handler returns to its first instruction. */
+        frame->offset += step.interrupted && kind == RETURN_ADDRESS;
         registers = step.caller;
         kind = step.interrupted ? EXACT : RETURN_ADDRESS;
     }
