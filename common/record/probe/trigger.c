@@ -62,7 +62,6 @@ struct ht_trigger *ht_trigger_resolve(const char *function, const struct ht_prob
                       function);
     else if ((trigger.probe = ht_probe_resolve(spec, context, err)))
         return ht_copy(&trigger, sizeof(trigger));
-    ht_fail_in(err, "--snapshot-on");
     return NULL;
 }
 
