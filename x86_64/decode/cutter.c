@@ -55,6 +55,15 @@ static uint64_t near_tsc(const struct ht_pt_trace *trace, const struct ht_aux_ch
     return chunk->reference;
 }
 
+static uint64_t latest_time(const struct cutter *cutter, uint64_t offset)
+{
+    const uint64_t reported = ht_pt_stretch_chunk(&cutter->stretch, offset)->end_time;
+
+    return cutter->trace->in_nanoseconds && reported < UINT64_MAX - CLOCK_SLACK_NS
+               ? reported + CLOCK_SLACK_NS
+               : UINT64_MAX;
+}
+
 /* The time in the PSB+ at `offset`, or 0 where it has none that can be true. */
 static uint64_t time_at(const struct cutter *cutter, uint64_t offset)
 {
@@ -72,8 +81,7 @@ static uint64_t time_at(const struct cutter *cutter, uint64_t offset)
         return 0;
 
     const uint64_t time = ht_pt_time_of(cutter->trace, reader.clock.last_tsc);
-    const bool too_late = time > chunk->end_time && time - chunk->end_time > CLOCK_SLACK_NS;
-    return cutter->trace->in_nanoseconds && too_late ? 0 : time;
+    return time <= latest_time(cutter, offset) ? time : 0;
 }
 
 static uint64_t psb_from(const struct cutter *cutter, uint64_t offset)
@@ -157,6 +165,7 @@ struct ht_segment *ht_pt_cut(void *context)
                                         segment->own_size + LOOKAHEAD, &segment->copy);
     if (end_time > cutter->time)
         segment->base.not_after = cutter->time = end_time;
+    segment->latest = HT_MIN(segment->base.not_after, latest_time(cutter, end));
     cutter->offset = end;
     cutter->passed_bytes = 0;
     cutter->in_stretch = end < cutter->stretch.size;

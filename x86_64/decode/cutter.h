@@ -11,6 +11,7 @@ struct ht_pt_segment {
     size_t own_size;        /* the next segment starts here, unless that is the end of `data` */
     uint64_t stream_offset; /* of `data` */
     uint64_t near_tsc;      /* see ht_pt_clock */
+    uint64_t latest;        /* a time that no true TSC packet in it passes */
     bool continues;         /* from the segment before it */
     bool loss_before;
     bool loss_after;

@@ -22,8 +22,8 @@ static void report_time(struct ht_pt_follower *follower)
     /* Cycles that passed while nothing was traced belong to no instruction. */
     if (follower->state == HT_PT_OFF)
         clock->cycles = 0;
-    if (ht_pt_time_is_due(&follower->keeper, clock))
-        ht_pt_report_time(&follower->keeper, clock);
+    if (ht_pt_time_is_due(&follower->keeper, clock) && ht_pt_report_time(&follower->keeper, clock))
+        ht_pt_renew_calls(&follower->returns, follower->walker);
 }
 
 static inline __attribute__((always_inline)) void report(struct ht_pt_follower *follower,

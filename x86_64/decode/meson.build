@@ -11,6 +11,7 @@ decode_sources += files(
   'listing.c',
   'packet.c',
   'reader.c',
+  'return_stack.c',
   'route.c',
   'settings.c',
   'stretch.c',

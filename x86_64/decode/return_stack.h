@@ -2,7 +2,7 @@
  * for Returns"). Every near return takes one off, compressed or not. */
 #pragma once
 
-#include "common/flow/block.h"
+#include "common/flow/walker.h"
 
 enum {
     HT_PT_RETURN_DEPTH = 64, /* as in the hardware */
@@ -28,6 +28,10 @@ static inline void ht_pt_push_call(struct ht_pt_return_stack *stack, ht_step cal
     stack->calls[stack->top++ % HT_PT_RETURN_RING] = call;
     stack->depth += stack->depth < HT_PT_RETURN_DEPTH;
 }
+
+/* After a change of space, finds each call again, so that it returns into the code of the moment.
+ */
+void ht_pt_renew_calls(struct ht_pt_return_stack *stack, struct ht_walker *walker);
 
 /* 0 where it is empty. */
 static inline ht_step ht_pt_pop_call(struct ht_pt_return_stack *stack)

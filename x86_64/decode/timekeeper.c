@@ -2,14 +2,17 @@
 
 enum {
     /* A nanosecond is a few ticks, so converting back may fall short or overshoot by this much. */
-    ROUNDING_TICKS = 16
+    ROUNDING_TICKS = 16,
+    /* The longest that the kernel takes from starting the trace unit to writing the switch record.
+     */
+    SWITCH_NS = 100 * 1000,
 };
 
 static void plan(struct ht_pt_timekeeper *keeper, const struct ht_pt_clock *clock)
 {
     const uint64_t deadline = keeper->walker->deadline;
 
-    if (keeper->walker->timed || !clock->now || !deadline) {
+    if (keeper->walker->timed || !deadline) {
         keeper->due = clock->now + 1;
     } else if (deadline == UINT64_MAX || deadline > keeper->segment->not_after) {
         keeper->due = UINT64_MAX;
@@ -22,16 +25,15 @@ static void plan(struct ht_pt_timekeeper *keeper, const struct ht_pt_clock *cloc
 void ht_pt_timekeeper_start(struct ht_pt_timekeeper *keeper, const struct ht_pt_segment *segment,
                             struct ht_pt_clock *clock)
 {
-    const uint64_t last = segment->base.not_after;
+    const uint64_t last = segment->latest;
 
-    *keeper = (struct ht_pt_timekeeper){keeper->walker, keeper->trace, .segment = &segment->base};
+    *keeper = (struct ht_pt_timekeeper){keeper->walker, keeper->trace, .segment = &segment->base,
+                                        .due = 1};
     *clock = (struct ht_pt_clock){
         .rates = keeper->trace->settings.rates,
         .near = segment->near_tsc,
         .ceiling = last == UINT64_MAX ? last : ht_pt_tsc_at(keeper->trace, last) + ROUNDING_TICKS,
     };
-    /* Trace without a TSC never has a time. */
-    keeper->due = keeper->walker->timed || segment->base.not_before ? 1 : UINT64_MAX;
 }
 
 static uint64_t time_now(const struct ht_pt_timekeeper *keeper, const struct ht_pt_clock *clock)
@@ -41,15 +43,16 @@ static uint64_t time_now(const struct ht_pt_timekeeper *keeper, const struct ht_
     return HT_MAX(keeper->segment->not_before, HT_MIN(time, keeper->segment->not_after));
 }
 
-void ht_pt_report_time(struct ht_pt_timekeeper *keeper, struct ht_pt_clock *clock)
+bool ht_pt_report_time(struct ht_pt_timekeeper *keeper, struct ht_pt_clock *clock)
 {
     struct ht_walker *walker = keeper->walker;
+    bool new_space = false;
 
     if (clock->now >= keeper->due) {
-        ht_walker_set_time(walker, time_now(keeper, clock),
-                           !keeper->trace->in_nanoseconds ? HT_TIME_TICKS
-                           : clock->interpolated          ? HT_TIME_INTERPOLATED
-                                                          : HT_TIME_MEASURED);
+        new_space = ht_walker_set_time(walker, time_now(keeper, clock),
+                                       !keeper->trace->in_nanoseconds ? HT_TIME_TICKS
+                                       : clock->interpolated          ? HT_TIME_INTERPOLATED
+                                                                      : HT_TIME_MEASURED);
         plan(keeper, clock);
     }
     if (clock->cycles && walker->timed)
@@ -60,6 +63,7 @@ void ht_pt_report_time(struct ht_pt_timekeeper *keeper, struct ht_pt_clock *cloc
                                                   .power = HT_POWER_FREQUENCY,
                                                   .value = clock->core_ratio});
     keeper->core_ratio = clock->core_ratio;
+    return new_space;
 }
 
 void ht_pt_await_thread(struct ht_pt_timekeeper *keeper, const struct ht_pt_clock *clock)
@@ -74,7 +78,8 @@ void ht_pt_await_thread(struct ht_pt_timekeeper *keeper, const struct ht_pt_cloc
 
     const struct ht_thread running = ht_history_running(keeper->trace->capture->history,
                                                         segment->cpu, time, &keeper->known_until);
-    if (running.tid == HT_UNKNOWN_ID && keeper->known_until < segment->not_after) {
+    if (running.tid == HT_UNKNOWN_ID && keeper->known_until - time <= SWITCH_NS &&
+        keeper->known_until <= segment->not_after) {
         ht_walker_set_time(keeper->walker, keeper->known_until, HT_TIME_INTERPOLATED);
         plan(keeper, clock);
     }

@@ -26,8 +26,8 @@ static inline bool ht_pt_time_is_due(const struct ht_pt_timekeeper *keeper,
            clock->core_ratio != keeper->core_ratio;
 }
 
-/* This may change the walker's space. */
-void ht_pt_report_time(struct ht_pt_timekeeper *keeper, struct ht_pt_clock *clock);
+/* True if the walker's space has changed. */
+bool ht_pt_report_time(struct ht_pt_timekeeper *keeper, struct ht_pt_clock *clock);
 
 /* Tracing starts as a thread is being switched in, before the record that says so. With coarse
  * time the thread's first instructions would then belong to nobody: this moves on to the record. */

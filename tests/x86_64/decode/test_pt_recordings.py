@@ -32,7 +32,8 @@ def recording(filters: str = "") -> PerfData:
     """A TSC tick is a nanosecond."""
     data = PerfData([Event("intel_pt//u", type=PMU, config=0x2401)])
     info = [PMU, 0, 1, 0, 1, 0x400, 0x800, 2, 0, 1, 0x200, 0x3C000, 0, 0, 2, 10, len(filters)]
-    data.auxtrace_info(INTEL_PT, info + [word for (word,) in struct.iter_unpack("<Q", text(filters))])
+    info += [word for (word,) in struct.iter_unpack("<Q", text(filters))]
+    data.auxtrace_info(INTEL_PT, info)
     return data
 
 
@@ -109,3 +110,13 @@ def test_a_direct_jump_leaves_a_filter_without_an_address(tmp_path: Path) -> Non
     load(data, 10, tmp_path / "jumps", b"\xeb\x00\xeb\x00\x90" + SYSCALL)
     data.auxtrace(sync(1000) + (enable() + PGD) * 2, tid=10)
     assert offsets(data.write(tmp_path / "perf.data")) == [0, 2, 0, 2]
+
+
+def test_a_compressed_return_goes_into_code_that_has_since_changed(tmp_path: Path) -> None:
+    call, function = b"\xe8\x0b\0\0\0", SYSCALL + b"\xc3"
+    data = recording()
+    load(data, 10, tmp_path / "old", (call + SYSCALL).ljust(16) + function)
+    load(data, 10, tmp_path / "new", (call + b"\x90" + SYSCALL).ljust(16) + function, time=1500)
+    turn = enable() + PGD + b"%b" + enable(BASE + 18) + b"\x06" + PGD
+    data.auxtrace(sync(1000) + turn % b"" + turn % tsc(2000) + bytes(32), tid=10)
+    assert offsets(data.write(tmp_path / "perf.data")) == [0, 16, 18, 5, 0, 16, 18, 5, 6]
