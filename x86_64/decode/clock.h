@@ -28,7 +28,7 @@ struct ht_pt_clock {
     uint64_t anchor_cycles;
     uint64_t ticks_per_cycle; /* in fixed point */
 
-    uint64_t last_tsc;      /* 0 where the last TSC packet was not believed */
+    uint64_t last_tsc;      /* since the last PSB; 0 where it was not believed */
     uint64_t crystal_start; /* the TSC at the crystal tick of the last TMA; 0 without one */
     uint64_t crystal_since;
     uint32_t crystal; /* its low bits, at the last TMA or MTC */

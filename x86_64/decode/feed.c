@@ -1,6 +1,5 @@
 #include "x86_64/decode/feed.h"
 
-#include "common/base/containers.h"
 #include "x86_64/decode/instruction.h"
 
 enum {
@@ -70,8 +69,7 @@ void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data)
     const uint8_t *copied = data.data;
 
     feed->original = data.data;
-    arrsetlen(feed->blanked, data.size + 1);
-    memset(feed->blanked, 0, data.size);
+    feed->blanked = ht_allocate(data.size + 1, 1);
     ht_pt_skip_to_psb(&reader);
     do {
         struct ht_pt_parser packets = reader.parser;
@@ -83,14 +81,15 @@ void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data)
             copied = packets.end;
         }
     } while (item.kind != HT_PT_ITEM_END);
-    arrsetlen(feed->bytes, HEADROOM + data.size);
+    feed->size = HEADROOM + data.size;
+    feed->bytes = ht_allocate(feed->size, 1);
     memcpy(feed->bytes + HEADROOM, feed->blanked, data.size);
 }
 
 void ht_pt_feed_release(struct ht_pt_feed *feed)
 {
-    arrfree(feed->blanked);
-    arrfree(feed->bytes);
+    free(feed->blanked);
+    free(feed->bytes);
 }
 
 /* The splice is written from back to front. These return the new front. */
@@ -116,7 +115,7 @@ static uint8_t *put_full_ip(uint8_t *front, uint8_t header, uint64_t ip)
 static uint8_t *put_packets(struct ht_pt_feed *feed, const struct ht_pt_reader *reader)
 {
     const uint8_t *start = feed->blanked + (reader->parser.at - feed->original);
-    struct ht_pt_parser parser = {start, feed->blanked + arrlenu(feed->bytes) - HEADROOM, 0};
+    struct ht_pt_parser parser = {start, feed->blanked + feed->size - HEADROOM, 0};
 
     for (;;) {
         const size_t passed = (size_t)(parser.at - start);

@@ -5,11 +5,12 @@
 
 #include "x86_64/decode/reader.h"
 
-/* Starts zeroed. */
+/* It owns all but the original. */
 struct ht_pt_feed {
     const uint8_t *original;
-    uint8_t *blanked; /* a vector, at the offsets of the original */
-    uint8_t *bytes;   /* a vector: room for a PSB+, and then a copy of `blanked` */
+    uint8_t *blanked; /* at the offsets of the original */
+    uint8_t *bytes;   /* room for a PSB+, and then a copy of `blanked` */
+    size_t size;      /* of `bytes` */
 };
 
 void ht_pt_feed_load(struct ht_pt_feed *feed, struct ht_bytes data);

@@ -351,6 +351,22 @@ static void reach_sync(struct ht_pt_follower *follower, const struct ht_pt_item 
         lose(follower, HT_GAP_TRUNCATED, 0, 0);
 }
 
+/* A sync point has the time of its TSC, even where an MTC follows that in the PSB+. */
+static void report_sync(struct ht_pt_follower *follower, uint64_t address, uint64_t offset)
+{
+    struct ht_pt_clock *clock = &follower->reader.clock;
+    const uint64_t now = clock->now;
+    const bool interpolated = clock->interpolated;
+
+    if (clock->last_tsc) {
+        clock->now = clock->last_tsc;
+        clock->interpolated = false;
+    }
+    report(follower, (struct ht_event){.kind = HT_EVENT_SYNC, .address = address, .value = offset});
+    clock->now = now;
+    clock->interpolated = interpolated;
+}
+
 static void take_sync(struct ht_pt_follower *follower, const struct ht_pt_item *item)
 {
     const struct ht_pt_segment *segment = follower->segment;
@@ -361,9 +377,8 @@ static void take_sync(struct ht_pt_follower *follower, const struct ht_pt_item *
     if (repeated)
         follower->keeper.core_ratio = follower->reader.clock.core_ratio;
     reach_sync(follower, item);
-    report(follower, (struct ht_event){.kind = HT_EVENT_SYNC,
-                                       .address = item->from,
-                                       .value = segment->stream_offset + offset});
+    report_sync(follower, item->from, segment->stream_offset + offset);
+
     follower->returns.depth = 0;
     follower->last_gap = (struct ht_event){0};
     follower->suspect = NULL;

@@ -127,6 +127,7 @@ static void read_status(struct ht_pt_reader *reader, struct ht_pt_item *item)
 {
     reader->last_psb = reader->parser.at - HT_PT_PSB_SIZE;
     reader->last_ip = 0;
+    reader->clock.last_tsc = 0;
     item->kind = HT_PT_ITEM_SYNC;
     for (;;) {
         const struct ht_pt_packet packet = next_after_mode(reader);

@@ -2,7 +2,6 @@
 
 #include <intel-pt.h>
 
-#include "common/base/containers.h"
 #include "x86_64/decode/feed.h"
 #include "x86_64/decode/follower.h"
 
@@ -112,7 +111,7 @@ bool ht_pt_reference_decode(void *context, const struct ht_segment *segment)
 
     ht_pt_feed_load(&engine->feed, ((const struct ht_pt_segment *)segment)->data);
     engine->config.begin = engine->feed.bytes;
-    engine->config.end = engine->feed.bytes + arrlenu(engine->feed.bytes);
+    engine->config.end = engine->feed.bytes + engine->feed.size;
     engine->decoder = pt_insn_alloc_decoder(&engine->config);
     if (!engine->decoder)
         abort(); /* out of memory, as for any other allocation */
@@ -122,6 +121,7 @@ bool ht_pt_reference_decode(void *context, const struct ht_segment *segment)
     while (ht_pt_follow(follower) && !ht_walker_cancelled(follower->walker))
         ;
     pt_insn_free_decoder(engine->decoder);
+    ht_pt_feed_release(&engine->feed);
     return true;
 }
 
@@ -129,7 +129,6 @@ void ht_pt_reference_destroy(void *context)
 {
     struct reference *engine = context;
 
-    ht_pt_feed_release(&engine->feed);
     ht_pt_follower_release(&engine->follower);
     free(engine);
 }

@@ -181,7 +181,7 @@ HOT size_t take_aside(struct ht_pt_clock *clock, const uint8_t *at, const bool k
     if ((header & HT_PT_HEADER_CYC) != HT_PT_HEADER_CYC || longer & at[1])
         return 0;
     if (keeps_time)
-        ht_pt_clock_take_cyc(clock, header >> 3 | (at[1] >> 1 << 5) * longer);
+        ht_pt_clock_take_cyc(clock, header >> 3 | ((unsigned)at[1] >> 1 << 5) * longer);
     return 1 + longer;
 }
 

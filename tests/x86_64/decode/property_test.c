@@ -64,7 +64,7 @@ struct model {
 
 static unsigned below(struct model *model, unsigned limit)
 {
-    return (unsigned)nrand48(model->seed) % limit;
+    return (unsigned)(erand48(model->seed) * limit);
 }
 
 /* Direct jumps and calls go forwards, since a loop of them would leave no trace. */
