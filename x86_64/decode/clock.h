@@ -36,7 +36,7 @@ struct ht_pt_clock {
 };
 
 enum {
-    HT_PT_CLOCK_FRACTION_BITS = 16
+    HT_PT_CLOCK_FRACTION_BITS = 24
 };
 
 /* For TSC, TMA, MTC, CYC and CBR. */
