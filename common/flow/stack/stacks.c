@@ -37,6 +37,8 @@ struct thread {
     struct ht_space space;
     uint32_t program;
     uint32_t stream;
+    uint64_t running_time;
+    uint64_t running_instructions;
     bool away; /* the next time event says nothing about the steps before it */
 };
 
@@ -236,6 +238,21 @@ static void add_move(struct ht_stacks *stacks, struct thread *thread, enum ht_mo
     limit_waiting(stacks, thread);
 }
 
+/* The thread stopped at some moment before `latest`. Its last steps get the pace of the ones
+ * before.
+ */
+static void catch_up_to_pause(struct ht_stacks *stacks, struct thread *thread, uint64_t latest)
+{
+    const uint64_t now = thread->stack.time;
+    const uint64_t instructions = thread->known.instructions - thread->stack.instructions;
+    const double pace = (double)thread->running_time / (double)(thread->running_instructions ?: 1);
+    const double estimate = pace * (double)instructions;
+    const uint64_t room = latest - HT_MIN(latest, now);
+
+    catch_up(stacks, thread, now + (estimate < (double)room ? (uint64_t)estimate : room));
+    thread->known.time = thread->stack.time;
+}
+
 static void set_time(struct ht_stacks *stacks, struct thread *thread, uint64_t time,
                      enum ht_time_quality quality)
 {
@@ -248,8 +265,14 @@ static void set_time(struct ht_stacks *stacks, struct thread *thread, uint64_t t
     thread->known.quality = quality;
     if (time < thread->known.time || (time == thread->known.time && thread->known.stamps))
         return;
-    if (thread->away)
-        catch_up(stacks, thread, thread->stack.time);
+    if (thread->away) {
+        catch_up_to_pause(stacks, thread, time);
+    } else {
+        /* Recent intervals weigh most. */
+        thread->running_time += time - thread->stack.time - thread->running_time / 4;
+        thread->running_instructions += thread->known.instructions - thread->stack.instructions -
+                                        thread->running_instructions / 4;
+    }
     catch_up(stacks, thread, time);
     thread->known.time = time;
     thread->known.stamps++;
@@ -308,9 +331,9 @@ static struct thread *thread_of(struct ht_stacks *stacks, const struct ht_flow *
     return thread;
 }
 
-static void switch_out(struct ht_stacks *stacks, struct thread *thread)
+static void switch_out(struct ht_stacks *stacks, struct thread *thread, uint64_t latest)
 {
-    catch_up(stacks, thread, thread->stack.time);
+    catch_up_to_pause(stacks, thread, latest);
     arrfree(thread->moves);
     thread->away = true;
     stacks->running[thread->stream] = NULL;
@@ -339,9 +362,9 @@ static struct thread *switch_in(struct ht_stacks *stacks, const struct ht_flow *
         arrput(stacks->running, NULL);
     if (stacks->running[flow->stream] != thread) {
         if (stacks->running[flow->stream])
-            switch_out(stacks, stacks->running[flow->stream]);
+            switch_out(stacks, stacks->running[flow->stream], flow->time);
         if (stacks->running[thread->stream] == thread)
-            switch_out(stacks, thread);
+            switch_out(stacks, thread, flow->time);
         stacks->running[flow->stream] = thread;
         thread->stream = flow->stream;
     }
