@@ -5,24 +5,38 @@
 #include "common/flow/stack/thread_stack.h"
 
 enum {
-    STEPS_AT_ONCE = 1024,
+    INDEX_BITS = 10,
+ STEPS_AT_ONCE = (1 << INDEX_BITS) - 1, /* whose instructions fit the other 22 bits */
     /* Moves that wait for the next time event. Any more are put at the last one. */
     MOST_WAITING_MOVES = 16384,
     MOST_THREAD_NODES = HT_TREE_MOST_NODES, /* in the trees of all threads */
     EVENTS_AT_ONCE = 1024,
 };
 
-/* 40 bytes. All zero until the block is first met. */
+/* Set in a tag after which the next step may change the stack even within the function. */
+#define TAG_LEAVES 0x80000000U
+
+/* All that is read for every step: 8 bytes, and zero until the block is first met. */
+struct step_note {
+    uint32_t tag;    /* the block's function */
+    uint32_t stride; /* its instructions << INDEX_BITS | 1, so that one sum counts steps too */
+};
+
+/* What a move needs. 32 bytes. */
 struct note {
-    uint32_t home;
-    /* By HT_STEP_TAKEN: `home` if the next step changes nothing by being there too, or else 0. */
-    uint32_t expects[2];
-    uint16_t instructions;
-    enum ht_exit exits[2];
     uint64_t address;
+    uint64_t end;
     uint64_t offset;
-    uint16_t size;
+    uint32_t home;
+    enum ht_exit exits[2]; /* by HT_STEP_TAKEN */
     uint8_t traits;
+};
+
+/* The notes of the block table in hand. */
+struct sheets {
+    const struct ht_blocks *blocks;
+    struct ht_block_sheet *steps;
+    struct ht_block_sheet *details;
 };
 
 struct thread {
@@ -30,8 +44,8 @@ struct thread {
     struct ht_thread_stack stack;
     struct ht_move *moves; /* a vector */
     /* Of its last step. */
-    uint32_t expects;
-    enum ht_exit exit;
+    uint32_t tag;
+ enum ht_exit exit;
     uint64_t link;
 
     struct ht_space space;
@@ -44,7 +58,8 @@ struct thread {
 
 struct ht_stacks {
     struct ht_stack_output output;
-    struct ht_block_notes notes;
+    struct ht_block_notes step_notes;
+struct ht_block_notes notes;
     struct thread **threads; /* a vector */
     struct ht_numbering thread_numbers;
     struct thread **running; /* a vector, by stream */
@@ -55,7 +70,8 @@ struct ht_stacks *ht_stacks_new(const struct ht_stacks_options *options)
     struct ht_stacks *stacks = HT_NEW(struct ht_stacks);
 
     stacks->output.options = *options;
-    stacks->notes.size = sizeof(struct note);
+    stacks->step_notes.size = 2 * sizeof(struct step_note);
+stacks->notes.size = sizeof(struct note);
     return stacks;
 }
 
@@ -70,7 +86,8 @@ void ht_stacks_rewind(struct ht_stacks *stacks)
     arrfree(stacks->running);
     arrfree(stacks->output.events);
     ht_numbering_release(&stacks->thread_numbers);
-    ht_block_notes_release(&stacks->notes);
+    ht_block_notes_release(&stacks->step_notes);
+ht_block_notes_release(&stacks->notes);
 }
 
 void ht_stacks_free(struct ht_stacks *stacks)
@@ -99,28 +116,28 @@ static enum ht_exit exit_of(const struct ht_block *block, bool taken)
     }
 }
 
-static __attribute__((noinline)) void take_note(struct ht_stacks *stacks,
-                                                struct ht_block_sheet *sheet,
-                                                const struct ht_blocks *blocks, ht_step step)
+static struct sheets sheets_of(struct ht_stacks *stacks, const struct ht_blocks *blocks)
+{
+    return (struct sheets){blocks, ht_block_notes_sheet(&stacks->step_notes, blocks),
+                           ht_block_notes_sheet(&stacks->notes, blocks)};
+}
+
+static __attribute__((noinline)) void take_note(struct ht_stacks *stacks, const struct sheets *sheets, ht_step step)
 {
     struct ht_functions *functions = &stacks->output.functions;
-    const struct ht_block *block = ht_block_of(blocks, step);
+    const struct ht_block *block = ht_block_of(sheets->blocks, step);
     const uint64_t offset = ht_block_offset(block);
     const uint32_t home = ht_functions_holding(functions, block->region->image, offset);
     const struct ht_function *function = &functions->list[home];
-    struct note *note = ht_block_note(sheet, sizeof(*note), step);
+    struct step_note *ways = ht_block_note(sheets->steps, 2 * sizeof(*ways), step);
+    struct note *note = ht_block_note(sheets->details, sizeof(*note), step);
 
-    *note = (struct note){
-        .home = home,
-        .instructions = block->instructions,
-        .address = block->address,
-        .offset = offset,
-        .size = block->size,
-        .traits = function->traits | (function->offset == offset ? HT_TRAIT_ENTRY : 0),
-    };
+    *note = (struct note){block->address, ht_block_end(block), offset, home,
+        .traits = function->traits | (function->offset == offset ? HT_TRAIT_ENTRY : 0)};
     for (int taken = 0; taken <= HT_STEP_TAKEN; taken++) {
         note->exits[taken] = exit_of(block, taken);
-        note->expects[taken] = note->exits[taken] <= HT_EXIT_INDIRECT ? home : 0;
+        ways[taken] = (struct step_note){home | (note->exits[taken] > HT_EXIT_INDIRECT ? TAG_LEAVES : 0),
+                                         (uint32_t)block->instructions << INDEX_BITS | 1};
     }
 }
 
@@ -145,58 +162,72 @@ static void catch_up(struct ht_stacks *stacks, struct thread *thread, uint64_t t
             ht_thread_stack_shed_tree(&stacks->threads[i]->stack);
 }
 
-/* The first loop has no branch that depends on the trace: it only lists the steps that matter. */
-static void pick_moves(struct ht_stacks *stacks, struct thread *thread,
-                       struct ht_block_sheet *sheet, const struct ht_blocks *blocks,
+/* Lists the positions of the steps that matter, with no branch that depends on the path. A position
+ * is a sum of strides. Returns that of the end. */
+static uint32_t pick_steps(struct ht_stacks *stacks, const struct sheets *sheets, uint32_t *tag,
+                           const ht_step *steps, size_t count, uint32_t *picked, size_t *picks)
+{
+    const ht_step *const end = steps + count;
+    uint32_t before = *tag;
+    uint32_t position = 0;
+    size_t kept = 0;
+
+    for (;; take_note(stacks, sheets, *steps)) {
+        const struct step_note *notes = (const struct step_note *)sheets->steps->notes;
+        const size_t capacity = 2 * sheets->steps->capacity;
+
+#pragma GCC unroll 4
+        for (; steps != end; steps++) {
+            if (HT_UNLIKELY(*steps >= capacity || !notes[*steps].tag))
+                break;
+            const struct step_note note = notes[*steps];
+            picked[kept] = position;
+            kept += (note.tag & ~TAG_LEAVES) != before;
+            before = note.tag;
+            position += note.stride;
+        }
+        if (steps == end)
+            break;
+    }
+    *tag = before;
+    *picks = kept;
+    return position;
+}
+
+static void pick_moves(struct ht_stacks *stacks, struct thread *thread, const struct sheets *sheets,
                        const ht_step *steps, size_t count)
 {
-    /* Instructions before the step << 32 | its index. */
-    uint64_t picked[STEPS_AT_ONCE];
-    uint64_t position = 0;
-    size_t moves = 0;
-    uint32_t expects = thread->expects;
-    const struct note *notes = (const struct note *)sheet->notes;
-    size_t capacity = sheet->capacity;
+    uint32_t picked[STEPS_AT_ONCE];
+    size_t picks;
+    const uint32_t end = pick_steps(stacks, sheets, &thread->tag, steps, count, picked, &picks);
+    const struct note *notes = (const struct note *)sheets->details->notes;
+    const uint64_t instructions = thread->known.instructions;
+    struct ht_move *move = picks ? arraddnptr(thread->moves, picks) : NULL;
 
-    for (size_t i = 0; i < count; i++) {
-        const ht_step step = steps[i];
-        if (HT_UNLIKELY(step / 2 >= capacity || !notes[step / 2].home)) {
-            take_note(stacks, sheet, blocks, step);
-            notes = (const struct note *)sheet->notes;
-            capacity = sheet->capacity;
-        }
-        const struct note *note = &notes[step / 2];
-        picked[moves] = position;
-        moves += note->home != expects;
-        expects = note->expects[step & HT_STEP_TAKEN];
-        position += (uint64_t)note->instructions << 32 | 1;
-    }
-
-    struct ht_move *move = moves ? arraddnptr(thread->moves, moves) : NULL;
-    for (size_t i = 0; i < moves; i++, move++) {
-        const uint32_t index = (uint32_t)picked[i];
+    for (size_t i = 0; i < picks; i++, move++) {
+        const size_t index = picked[i] % (1 << INDEX_BITS);
         const struct note *note = &notes[steps[index] / 2];
 
-        *move = (struct ht_move){note->address,
-                                 thread->link,
-                                 thread->known.instructions + (picked[i] >> 32),
-                                 note->offset,
-                                 note->home,
-                                 HT_MOVE_STEP,
-                                 thread->exit,
-                                 .traits = note->traits};
+        move->address = note->address;
+        move->instructions = instructions + (picked[i] >> INDEX_BITS);
+        move->offset = note->offset;
+        move->home = note->home;
+        move->kind = HT_MOVE_STEP;
+        move->traits = note->traits;
         if (HT_LIKELY(index)) {
             const struct note *before = &notes[steps[index - 1] / 2];
-            move->link = before->address + before->size;
+            move->link = before->end;
             move->exit = before->exits[steps[index - 1] & HT_STEP_TAKEN];
+        } else {
+            move->link = thread->link;
+            move->exit = thread->exit;
         }
     }
 
     const struct note *last = &notes[steps[count - 1] / 2];
-    thread->expects = expects;
     thread->exit = last->exits[steps[count - 1] & HT_STEP_TAKEN];
-    thread->link = last->address + last->size;
-    thread->known.instructions += position >> 32;
+    thread->link = last->end;
+    thread->known.instructions += end >> INDEX_BITS;
 }
 
 /* Moves are made when exactly MOST_WAITING_MOVES wait, however the flow was cut into batches. */
@@ -207,14 +238,13 @@ static void limit_waiting(struct ht_stacks *stacks, struct thread *thread)
 }
 
 static void follow_steps(struct ht_stacks *stacks, struct thread *thread,
-                         struct ht_block_sheet *sheet, const struct ht_blocks *blocks,
-                         const ht_step *steps, size_t count)
+                         const struct sheets *sheets, const ht_step *steps, size_t count)
 {
     while (count) {
         const size_t room = HT_MIN(MOST_WAITING_MOVES - arrlenu(thread->moves), STEPS_AT_ONCE);
         const size_t some = HT_MIN(count, room);
 
-        pick_moves(stacks, thread, sheet, blocks, steps, some);
+        pick_moves(stacks, thread, sheets, steps, some);
         limit_waiting(stacks, thread);
         thread->away = false;
         steps += some;
@@ -233,7 +263,7 @@ static void add_move(struct ht_stacks *stacks, struct thread *thread, enum ht_mo
                                  .gap = kind == HT_MOVE_GAP ? event->gap : HT_GAP_OVERFLOW};
 
     arrput(thread->moves, move);
-    thread->expects = 0;
+    thread->tag = TAG_LEAVES;
     thread->exit = HT_EXIT_PAUSE;
     limit_waiting(stacks, thread);
 }
@@ -300,7 +330,7 @@ static void follow_event(struct ht_stacks *stacks, struct thread *thread,
         break;
     case HT_EVENT_TRANSACTION:
         if (event->transaction == HT_TRANSACTION_ABORT && thread->exit != HT_EXIT_PAUSE) {
-            thread->expects = 0;
+            thread->tag = TAG_LEAVES;
             thread->exit = HT_EXIT_ROLLBACK;
         }
         break;
@@ -323,7 +353,8 @@ static struct thread *thread_of(struct ht_stacks *stacks, const struct ht_flow *
     *thread = (struct thread){
         .known = {.id = flow->thread, .cpu = flow->cpu, .stream = flow->stream},
         .stack = {.output = &stacks->output, .number = number},
-        .exit = HT_EXIT_PAUSE,
+        .tag = TAG_LEAVES,
+.exit = HT_EXIT_PAUSE,
         .stream = flow->stream,
     };
     arrput(stacks->threads, thread);
@@ -375,12 +406,12 @@ static struct thread *switch_in(struct ht_stacks *stacks, const struct ht_flow *
 void ht_stacks_follow(struct ht_stacks *stacks, struct ht_flow *flow)
 {
     struct thread *thread = switch_in(stacks, flow);
-    struct ht_block_sheet *sheet = ht_block_notes_sheet(&stacks->notes, flow->blocks);
+    const struct sheets sheets = sheets_of(stacks, flow->blocks);
     struct ht_run run;
 
     set_time(stacks, thread, flow->time, flow->quality);
     while (ht_flow_next(flow, &run)) {
-        follow_steps(stacks, thread, sheet, flow->blocks, run.steps, run.count);
+        follow_steps(stacks, thread, &sheets, run.steps, run.count);
         if (run.event)
             follow_event(stacks, thread, run.event);
     }
@@ -390,8 +421,9 @@ void ht_stacks_follow_run(struct ht_stacks *stacks, const struct ht_flow *flow,
                           const struct ht_run *run)
 {
     struct thread *thread = switch_in(stacks, flow);
+const struct sheets sheets = sheets_of(stacks, flow->blocks);
 
-    follow_steps(stacks, thread, ht_block_notes_sheet(&stacks->notes, flow->blocks), flow->blocks,
+ follow_steps(stacks, thread, &sheets,
                  run->steps, run->count);
     if (run->event)
         follow_event(stacks, thread, run->event);
