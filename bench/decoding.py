@@ -14,6 +14,7 @@ from bench.inputs import MB, TIMED, UNTIMED, Input
 from bench.process import Command, Cost, Failure, best, memory_beyond, once
 from bench.results import Result, at_most, faster, same, size, within
 from tests.guest.cache import CACHE
+from tests.support.emulated import LIBRARY_FLAGS
 from tests.support.programs import DECODE, Word
 
 PROTOCOLS = {"arm64": "ETM", "x86_64": "PT"}
@@ -171,8 +172,7 @@ def growth(settings: Settings, arch: str) -> Iterator[Result]:
     def record(source: str, *arguments: Word, cpus: int = 4) -> Path:
         return inputs.recorded(arch, [inputs.program(arch, source), *arguments], "", cpus=cpus)
 
-    flags = "-shared", "-fPIC"
-    libraries = [inputs.program(arch, "library.c", *flags, *more) for more in ((), ("-DSECOND",))]
+    libraries = [inputs.program(arch, "library.c", *flags) for flags in LIBRARY_FLAGS]
     threads, loads, rounds = settings.scaled(50), settings.scaled(250), settings.scaled(10)
     pairs = {
         "trace": [long_stream(settings, arch, n / 10) for n in (1, 10)],

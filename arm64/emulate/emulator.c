@@ -90,7 +90,10 @@ static struct ht_etm *etm_of(void *hardware, int cpu)
 
 static void start(void *hardware, int cpu, HT_UNUSED uint64_t now, int32_t tid)
 {
-    ((struct coresight *)hardware)->users++;
+    struct coresight *coresight = hardware;
+
+    if (!coresight->users++)
+        ht_put_reset(coresight->formatter.frames);
     ht_etm_start(etm_of(hardware, cpu), (uint32_t)tid);
 }
 
@@ -109,9 +112,8 @@ static void leave(void *hardware, int cpu, uint64_t now, enum ht_departure why, 
     ht_etm_leave(etm_of(hardware, cpu), now, why, address);
 }
 
-static size_t held(const void *hardware)
+static size_t before_funnel(const struct coresight *coresight)
 {
-    const struct coresight *coresight = hardware;
     size_t size = 0;
 
     for (int cpu = 0; cpu < coresight->cpus; cpu++)
@@ -119,10 +121,17 @@ static size_t held(const void *hardware)
     return size;
 }
 
+static size_t held(const void *hardware)
+{
+    const struct coresight *coresight = hardware;
+
+    return coresight->users ? before_funnel(coresight) + arrlenu(coresight->formatter.frames) : 0;
+}
+
 /* Takes the CPUs' bytes in turns, in bursts of every length, under their legacy trace IDs. */
 static void funnel(struct coresight *coresight)
 {
-    for (size_t at = 0, left = held(coresight), burst = 1; left > 0; at += burst) {
+    for (size_t at = 0, left = before_funnel(coresight), burst = 1; left > 0; at += burst) {
         burst = (burst + 23) % LONGEST_BURST + 1;
         for (int cpu = 0; cpu < coresight->cpus; cpu++) {
             const struct ht_bytes part =
@@ -132,9 +141,8 @@ static void funnel(struct coresight *coresight)
             left -= part.size;
         }
     }
-    ht_formatter_flush(&coresight->formatter);
     for (int cpu = 0; cpu < coresight->cpus; cpu++)
-        ht_put_reset(coresight->etms[cpu].bytes);
+        ht_etm_forget(&coresight->etms[cpu]);
 }
 
 /* As in Linux, the sink is drained by its last user, and a wrap is marked with a barrier. */
@@ -142,10 +150,11 @@ static struct ht_drained stop(void *hardware, HT_UNUSED int cpu)
 {
     struct coresight *coresight = hardware;
 
+    /* Now, so that what the thread does on its next CPU comes later in the sink. */
+    funnel(coresight);
     if (--coresight->users)
         return (struct ht_drained){0};
-    ht_put_reset(coresight->formatter.frames);
-    funnel(coresight);
+    ht_formatter_flush(&coresight->formatter);
 
     const size_t size = arrlenu(coresight->formatter.frames);
     if (size <= coresight->sink_size)

@@ -233,6 +233,12 @@ static bool pop_return(struct ht_etm *etm, uint64_t target)
     return true;
 }
 
+void ht_etm_forget(struct ht_etm *etm)
+{
+    etm->sync_due -= HT_MIN(etm->sync_due, arrlenu(etm->bytes));
+    ht_put_reset(etm->bytes);
+}
+
 void ht_etm_start(struct ht_etm *etm, uint32_t context_id)
 {
     etm->context_id = context_id;

@@ -19,7 +19,7 @@ struct ht_etm_options {
 /* Zeroed but for its options, it is ready to start. Times are in CPU cycles. */
 struct ht_etm {
     struct ht_etm_options options;
-    uint8_t *bytes;    /* a vector, which the owner empties, while the unit is stopped, and frees */
+    uint8_t *bytes;    /* a vector, which the owner reads and frees */
     uint64_t sync_due; /* when `bytes` has grown this long */
     uint32_t context_id;
 
@@ -36,6 +36,8 @@ struct ht_etm {
     uint64_t counted_at; /* the cycle of the last cycle count, or 0 if none since Trace On */
 };
 
+/* Empties `bytes`. */
+void ht_etm_forget(struct ht_etm *etm);
 void ht_etm_start(struct ht_etm *etm, uint32_t context_id);
 void ht_etm_enter(struct ht_etm *etm, uint64_t now, uint64_t address);
 void ht_etm_branch(struct ht_etm *etm, uint64_t now, const struct ht_transfer *branch);

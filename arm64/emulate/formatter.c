@@ -56,9 +56,7 @@ void ht_formatter_put(struct ht_formatter *formatter, uint8_t id, struct ht_byte
 
 void ht_formatter_flush(struct ht_formatter *formatter)
 {
-    if (formatter->filled)
-        put_id(formatter, 0);
-    while (formatter->filled)
+    put_id(formatter, 0);
+    for (unsigned i = 0; i < AUXILIARY || formatter->filled; i++)
         put_data(formatter, 0);
-    formatter->id = 0;
 }

@@ -15,5 +15,6 @@ struct ht_formatter {
 };
 
 void ht_formatter_put(struct ht_formatter *formatter, uint8_t id, struct ht_bytes bytes);
-/* Fills the last frame with the null source's bytes. */
+/* Ends with at least a whole frame of the null source's bytes. Stock perf, when it decodes by
+ * timestamps, drops whatever else a buffer's last frame holds. */
 void ht_formatter_flush(struct ht_formatter *formatter);

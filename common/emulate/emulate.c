@@ -63,13 +63,13 @@ static bool check_plan(const struct ht_plan *plan, struct ht_error *err)
 {
     if (!plan->program)
         return ht_fail_usage(err, "--emulate needs a command to run");
+    if (plan->traces && (!plan->events[0].attr.exclude_kernel || plan->events[0].attr.exclude_user))
+        return ht_fail_usage(err, "--emulate traces user mode only; end %s with the modifier u",
+                             plan->events[0].name);
     for (size_t i = 0; i < arrlenu(plan->events); i++)
         if (i != plan->sideband && !(i == 0 && plan->traces))
             return ht_fail_usage(err, "--emulate cannot record %s: it only traces; use -e %s",
                                  plan->events[i].name, plan->arch->default_event);
-    if (!plan->events[0].attr.exclude_kernel || plan->events[0].attr.exclude_user)
-        return ht_fail_usage(err, "--emulate traces user mode only; end %s with the modifier u",
-                             plan->events[0].name);
     return true;
 }
 

@@ -23,6 +23,10 @@ WORKLOADS = ROOT / "tests" / "workloads"
 RECORDERS = {"arm64": CS_RECORD, "x86_64": X86_RECORD}
 PMUS = {"arm64": "cs_etm", "x86_64": "intel_pt"}
 TRIPLETS = {"arm64": "aarch64-linux-gnu", "x86_64": "x86_64-linux-gnu"}
+# Both ask for the address, since qemu would not use it again unasked.
+LIBRARY_FLAGS = [
+    ("-shared", "-fPIC", "-Wl,-Ttext-segment=0x20000000", which) for which in ("-DONE", "-DSECOND")
+]
 
 
 @functools.cache
@@ -51,6 +55,11 @@ def build(arch: str, source: str | Path, *flags: str, clang: bool = False) -> Pa
     program = _new_folder() / (path.stem + (".so" if "-shared" in flags else ""))
     run(*compiler, "-O2", "-g", "-pthread", path, *flags, "-o", program)
     return program
+
+
+def libraries(arch: str) -> list[Path]:
+    """Two for loader.c, with different code at one address."""
+    return [build(arch, "library.c", *flags) for flags in LIBRARY_FLAGS]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-/* Opens each library in turn, calls its `entry` and closes it, so that all land at one address.
+/* Opens each library in turn, calls its `entry` and closes it.
  * Usage: loader [ROUNDS] LIBRARY... */
 #include <dlfcn.h>
 #include <stdio.h>

@@ -47,13 +47,15 @@ KEEP int spin_step(int value)
 static void spin_under_timer(void)
 {
     int (*volatile step)(int) = spin_step;
-    const int until = handled + 20;
 
     signal(SIGALRM, count_signal);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
-    for (int value = 0; handled < until;)
-        value = step(value) % 1000;
-    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    for (int i = 0; i < 20; i++) {
+        const int before = handled;
+
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 10 + 2 * i}}, NULL);
+        for (int value = 0; handled == before;)
+            value = step(value) % 1000;
+    }
 }
 
 int main(int argc, __attribute__((unused)) char **argv)

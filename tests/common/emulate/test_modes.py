@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.emulated import (
-    ARCHITECTURES, RECORDERS, Recording, build, perf_paths, record,
+    ARCHITECTURES, RECORDERS, Recording, build, libraries, perf_paths, record,
 )
 from tests.support.programs import DECODE, addresses, run, summary
 
@@ -76,8 +76,7 @@ def test_an_exec_that_fails_changes_nothing(arch: str) -> None:
 
 
 def test_libraries_replace_each_other(arch: str) -> None:
-    libraries = [build(arch, "library.c", "-shared", "-fPIC", f"-D{n}") for n in ("ONE", "SECOND")]
-    recording = record(arch, build(arch, "loader.c"), *libraries, per_thread=False)
+    recording = record(arch, build(arch, "loader.c"), *libraries(arch), per_thread=False)
     first, second = (int(line.split()[0], 16) for line in recording.stdout.splitlines())
     assert first >> 12 == second >> 12
     assert addresses("--engine", "verify", recording.data) == recording.path

@@ -41,7 +41,7 @@ def test_options(arch: str, options: str, reason: str, tmp_path: Path) -> None:
 
 def test_a_term_that_the_model_lacks(tmp_path: Path) -> None:
     program = build("x86_64", "calls.c")
-    assert "ptw" in refusal("x86_64", tmp_path, "-e", "intel_pt/ptw/u", program, status=2)
+    assert "ptw" in refusal("x86_64", tmp_path, "-e", "intel_pt/ptw/u", program, status=1)
 
 
 @pytest.mark.parametrize("arch, other", [ARCHITECTURES, ARCHITECTURES[::-1]])

@@ -21,7 +21,7 @@ def test_decoders_find_the_true_path(terms: str) -> None:
 def test_every_kind_of_packet_is_used() -> None:
     recording = record("x86_64", build("x86_64", "calls.c"), terms="cyc", per_thread=False)
     text = run("perf", "report", "-D", "-i", recording.data).stdout
-    names = re.findall(r"^\.  \w+: (?: \w\w)+ +([A-Z][\w.]+)", text, re.MULTILINE)
+    names = re.findall(r"^\.  \w{8}: (?: \w\w)+ +([A-Z][\w.]+)", text, re.MULTILINE)
     assert set(names) - {"PAD"} == {
         "PSB", "PSBEND", "TSC", "TMA", "CBR", "MTC", "CYC", "MODE.Exec",
         "TNT", "TIP", "TIP.PGE", "TIP.PGD", "FUP",
