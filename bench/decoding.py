@@ -124,7 +124,7 @@ def folded(settings: Settings, arch: str) -> Iterator[Result]:
 
 
 def jobs(settings: Settings, arch: str) -> Iterator[Result]:
-    threads = [inputs.program(arch, "mix.c"), settings.scaled(500), 4]
+    threads: Command = [inputs.program(arch, "mix.c"), settings.scaled(500), 4]
     for what, data in (
         ("one long stream", long_stream(settings, arch)),
         ("four CPUs", inputs.recorded(arch, threads, TIMED[arch])),

@@ -296,7 +296,7 @@ void ht_etm_leave(struct ht_etm *etm, uint64_t now, enum ht_departure why, uint6
         put_atom(etm, true);
     } else {
         put_header(etm, HT_ETM4_EXCEPTION);
-        put(etm, exception_types[why] << 1 | (address == etm->position ? E1 : E0));
+        put(etm, (unsigned)(exception_types[why] << 1 | (address == etm->position ? E1 : E0)));
         put_address(etm, address);
     }
     count_cycles(etm, now);

@@ -60,7 +60,7 @@ struct ht_channel *ht_channel_open(const char *path, struct ht_error *err)
 
     if (!channel)
         return ht_fail(err, "cannot reach the recorder through %s: %m", path), NULL;
-    if (channel->version != HT_CHANNEL_VERSION)
+    if (lseek(fd, 0, SEEK_END) != sizeof(*channel) || channel->version != HT_CHANNEL_VERSION)
         return ht_fail(err, "the plugin and the recorder are of different versions"), NULL;
     return channel;
 }

@@ -80,6 +80,7 @@ void ht_emulated_rings_snapshot(struct ht_emulated_rings *rings, uint64_t counte
         struct ht_emulated_ring *ring = &rings->rings[i];
 
         keep_at_most(rings, ring);
+        ring->origin.time = HT_MAX(ring->origin.time, rings->round_time);
         if (arrlenu(ring->kept))
             write_latest(rings, &ring->origin, counter, ht_bytes_of(ring->kept),
                          PERF_AUX_FLAG_OVERWRITE);

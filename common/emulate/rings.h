@@ -17,6 +17,7 @@ struct ht_emulated_rings {
     const struct ht_plan *plan;
     struct ht_writer *writer;
     int32_t workload;
+    uint64_t round_time; /* nanoseconds; no later record may be older */
     uint64_t drained; /* bytes, in all */
     struct ht_emulated_ring rings[HT_EMULATED_CPU_LIMIT];
 };

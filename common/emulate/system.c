@@ -19,18 +19,21 @@ static uint64_t cycles(const struct ht_system *kernel, uint64_t microseconds)
     return microseconds * kernel->emulator->cycles_per_microsecond;
 }
 
+static uint64_t nanoseconds(const struct ht_system *kernel, uint64_t when)
+{
+    return ht_time_from_counter(&kernel->emulator->conversion, kernel->emulator->counter(when));
+}
+
 static struct ht_origin origin_of(const struct ht_system *kernel, const struct ht_task *task,
                                   size_t event)
 {
-    const struct ht_emulator *emulator = kernel->emulator;
-
     return (struct ht_origin){
         .pid = task->pid,
         .tid = task->tid,
         .cpu = task->cpu,
         .event = (uint32_t)event,
         .id = ht_emulated_id(kernel->rings.plan, event, task->cpu),
-        .time = ht_time_from_counter(&emulator->conversion, emulator->counter(task->now)),
+        .time = nanoseconds(kernel, task->now),
     };
 }
 
@@ -269,6 +272,7 @@ void ht_system_end_round(struct ht_system *kernel)
 {
     switch_all_out(kernel);
     kernel->floor = HT_MAX(kernel->floor, kernel->entered);
+    kernel->rings.round_time = nanoseconds(kernel, kernel->floor);
     kernel->drained_at_round = kernel->rings.drained;
     ht_writer_round(kernel->rings.writer);
 }

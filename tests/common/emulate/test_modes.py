@@ -94,7 +94,7 @@ def test_the_recording_is_marked_and_outlives_its_program(arch: str, tmp_path: P
 
 
 def test_a_pipe_holds_nothing_but_the_recording(arch: str, tmp_path: Path) -> None:
-    command = [RECORDERS[arch], "--emulate", "-o", "-", build(arch, "calls.c")]
+    command: list[str | Path] = [RECORDERS[arch], "--emulate", "-o", "-", build(arch, "calls.c")]
     environment = os.environ | {"HWTRACE_EMULATE_DUMP": str(tmp_path)}
     done = subprocess.run(command, env=environment, capture_output=True, check=True, timeout=60)
     assert b"fibonacci" in done.stderr
@@ -116,7 +116,8 @@ def test_a_snapshot_shows_the_way_to_a_crash(arch: str, how: str) -> None:
 
 def test_signals_take_a_snapshot_and_end_the_run(arch: str, tmp_path: Path) -> None:
     data = tmp_path / "perf.data"
-    command = [RECORDERS[arch], "--emulate", "-S", "-o", data, build(arch, "waiter.c")]
+    program = build(arch, "waiter.c")
+    command: list[str | Path] = [RECORDERS[arch], "--emulate", "-S", "-o", data, program]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         assert recorder.stdout and recorder.stdout.readline() == b"waiting\n"
         recorder.send_signal(signal.SIGUSR2)
