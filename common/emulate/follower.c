@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
+#include "common/base/file.h"
 #include "common/emulate/path.h"
+#include "common/symbols/elf_file.h"
 
 enum {
     ROUND_BYTES = 256 << 10,
@@ -182,6 +185,20 @@ static void thread_started(struct ht_follower *follower, unsigned index,
     ht_system_fork(follower->kernel, follower->readers[index].path.task);
 }
 
+/* Empty where there is none, or the file has been replaced since; its inode then identifies it. */
+static struct ht_build_id build_id_of(const char *name, uint64_t inode)
+{
+    struct ht_error unread;
+    struct stat status;
+    HT_AUTO_FD const int fd = ht_file_open(name, &unread);
+
+    if (fd < 0 || fstat(fd, &status) != 0 || (inode && status.st_ino != inode))
+        return (struct ht_build_id){0};
+
+    HT_AUTO(ht_elf_close) struct ht_elf *elf = ht_elf_open_fd(fd, name, &unread);
+    return elf ? elf->build_id : (struct ht_build_id){0};
+}
+
 static void mapped(const struct ht_path *path, const struct ht_report *report, const char *name)
 {
     const struct ht_written_mapping mapping = {
@@ -189,6 +206,7 @@ static void mapped(const struct ht_path *path, const struct ht_report *report, c
         .start = report->address,
         .size = report->size,
         .offset = *name ? report->offset : report->address,
+        .build_id = build_id_of(name, report->inode),
         .major = report->major,
         .minor = report->minor,
         .inode = report->inode,

@@ -86,7 +86,7 @@ def test_the_recording_is_marked_and_outlives_its_program(arch: str, tmp_path: P
     program = Path(shutil.copy(build(arch, "calls.c"), tmp_path))
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)
     recording = record(arch, program, options=("-z",))
-    assert build_id and build_id[1] in run("perf", "buildid-list", "-i", recording.data).stdout
+    assert build_id and build_id[1] in sideband(recording)
     assert perf_paths(recording.data) == {recording.pid: recording.path}
     program.unlink()
     assert summary(recording.data)["emulated"]
