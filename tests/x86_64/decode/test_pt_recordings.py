@@ -120,3 +120,19 @@ def test_a_compressed_return_goes_into_code_that_has_since_changed(tmp_path: Pat
     turn = enable() + PGD + b"%b" + enable(BASE + 18) + b"\x06" + PGD
     data.auxtrace(sync(1000) + turn % b"" + turn % tsc(2000) + bytes(32), tid=10)
     assert offsets(data.write(tmp_path / "perf.data")) == [0, 16, 18, 5, 0, 16, 18, 5, 6]
+
+
+def test_threads_switch_inside_traced_kernel_code(tmp_path: Path) -> None:
+    kernel = 0xFFFFFFFF81000000
+    (tmp_path / "kernel").write_bytes(b"\x75\x00\x48\x0f\x07")  # jne; sysretq
+    data = recording()
+    load(data, 10, tmp_path / "one", b"\x90" + SYSCALL)
+    load(data, 20, tmp_path / "two", b"\x90\x90\x90" + SYSCALL)
+    data.switch(10, other=0, time=500)
+    data.switch(10, out=True, other=20, time=1500)
+    data.switch(20, other=10, time=1510)
+    enter, leave = (b"\x6d" + address.to_bytes(8, "little")[:6] for address in (kernel, BASE))
+    data.auxtrace(sync(1000, BASE) + enter + b"\x04" + tsc(2000) + leave + PGD + bytes(32), cpu=0)
+    given: list[Word] = ["--image", f"{tmp_path}/kernel@{kernel:#x}", data.write(tmp_path / "data")]
+    assert offsets("--tid", 10, *given) == [0, 1, kernel - BASE]
+    assert offsets("--tid", 20, *given) == [kernel + 2 - BASE, 0, 1, 2, 3]
