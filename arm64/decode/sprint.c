@@ -1,7 +1,7 @@
 #include "arm64/decode/sprint.h"
 
-/* A step's link is 0 until it is learnt, and then the not-taken step of the next block plus 1.
- * After an indirect branch that block is number 0, which has no links of its own. */
+/* A step's link is the not-taken step of the next block; 0 until it is learnt; and 1 after an
+ * indirect branch. Those two are the steps of block 0, whose links stay 0. */
 enum {
     LINK_INDIRECT = 1
 };
@@ -11,6 +11,7 @@ enum {
     READ_AHEAD = 32, /* the loop loads whole words, and checks its place once a round */
     PACKETS_AT_ONCE = 7,
     ATOMS_AT_ONCE = 63,
+    STRIDE = 8,
 };
 
 #define TOP_BITS UINT64_C(0x8080808080808080)
@@ -62,7 +63,7 @@ HOT bool take_over(struct runner *runner, struct ht_path *path)
     if (path->state == HT_PATH_KNOWN ? !(step = ht_walker_enter(walker, path->pc, path->isa))
                                      : path->state != HT_PATH_AFTER_BRANCH)
         return false;
-    *runner = (struct runner){walker->out, walker->links, step + 1, path->depth};
+    *runner = (struct runner){walker->out, walker->links, step ?: LINK_INDIRECT, path->depth};
     return true;
 }
 
@@ -81,11 +82,11 @@ HOT void hand_back(const struct runner *runner, struct ht_path *path, ht_step br
 }
 
 /* Follows one atom the slow way, and keeps the link if it will hold. */
-static __attribute__((noinline)) void learn(struct ht_path *path, ht_step step, bool tracks_calls)
+static __attribute__((noinline)) void learn(struct ht_path *path, ht_step step, bool taken, bool tracks_calls)
 {
     struct ht_walker *walker = path->walker;
     const struct ht_block *block = ht_block_of(walker->blocks, step);
-    const bool taken = step & HT_STEP_TAKEN;
+    
 
     ht_path_atom(path, taken);
     if (step <= HT_STEP_TAKEN || !ht_block_has_atom(block) || block->branch == HT_BRANCH_WAYPOINT ||
@@ -96,7 +97,7 @@ static __attribute__((noinline)) void learn(struct ht_path *path, ht_step step, 
     const ht_step next =
         path->state == HT_PATH_KNOWN ? ht_walker_enter(walker, path->pc, path->isa) : 0;
     if (path->state == HT_PATH_AFTER_BRANCH || ht_walker_may_link(walker, step, next))
-        walker->links[step] = (next + 1) | call;
+        walker->links[step | taken] = (next ?: LINK_INDIRECT) | call;
 }
 
 /* The atoms of the packets at `*at`, oldest in bit 0, up to the first packet of another kind. */
@@ -124,12 +125,38 @@ HOT unsigned gather_atoms(const uint8_t **at, uint64_t *atoms)
     return (uint8_t)sum;
 }
 
+/* Walks in strides, with no check on the way, since the end of a short loop is hard to predict.
+ * What it writes past the last atom is overwritten later. False if a link was missing. */
+HOT bool stride(struct runner *runner, uint64_t atoms, unsigned count, ht_step *last)
+{
+    ht_step *out = runner->out;
+    ht_step *const end = out + count;
+    uint64_t link = runner->link;
+
+    do {
+#pragma GCC unroll 16
+        for (unsigned i = 0; i < STRIDE; i++, atoms >>= 1) {
+            const uint64_t step = link | (atoms & 1);
+            *out++ = (ht_step)step;
+            link = runner->links[step];
+        }
+    } while (out < end);
+    const ht_step step = end[-1];
+    link = runner->links[step];
+    if (HT_UNLIKELY(!link))
+        return false;
+    *last = step;
+    runner->link = (uint32_t)link;
+    runner->out = end;
+    return true;
+}
+
 /* Returns how many atoms are left when it meets a step without a link. */
 HOT unsigned walk(struct runner *runner, struct ht_path *path, uint64_t *atoms, unsigned count,
                   ht_step *last, bool tracks_calls)
 {
     for (; count; count--, *atoms >>= 1) {
-        const ht_step step = runner->link + ((uint32_t)(*atoms & 1) - 1);
+        const ht_step step = runner->link | (*atoms & 1);
         const uint32_t link = runner->links[step];
         if (HT_UNLIKELY(!link))
             break;
@@ -150,7 +177,7 @@ HOT bool enter(struct runner *runner, struct ht_path *path, uint64_t address)
 
     runner->links = path->walker->links;
     if (HT_LIKELY(step))
-        runner->link = step + 1;
+        runner->link = step;
     return step;
 }
 
@@ -172,11 +199,13 @@ HOT bool follow_atoms(struct runner *runner, struct ht_path *path, const uint8_t
     uint64_t atoms;
     unsigned count = gather_atoms(at, &atoms);
 
+    if (!tracks_calls && (!count || HT_LIKELY(stride(runner, atoms, count, last))))
+        return true;
     while ((count = walk(runner, path, &atoms, count, last, tracks_calls))) {
         if (tracks_calls && take_return(runner, path))
             continue;
         hand_back(runner, path, *last);
-        learn(path, runner->link - 1 + (uint32_t)(atoms & 1), tracks_calls);
+        learn(path, runner->link, atoms & 1, tracks_calls);
         *last = 0;
         atoms >>= 1;
         count--;
