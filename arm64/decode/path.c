@@ -124,7 +124,7 @@ void ht_path_context(struct ht_path *path, struct ht_etm4_context context)
 void ht_path_address(struct ht_path *path, uint64_t address, ht_isa isa)
 {
     if (path->state == HT_PATH_KNOWN && path->pc != address && path->on && !path->at_sync &&
-        path->has_context && ht_tracer_is_etm4(path->segment->tracer))
+        path->has_context)
         ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
     if (path->stale_returns)
         forget(path);
@@ -173,19 +173,32 @@ static void pass(struct ht_path *path, ht_step step)
     ht_walker_step(path->walker, step);
 }
 
-/* In T32, an IT up to four instructions earlier makes any branch conditional. Some trace units
- * report a branch to the next instruction as not taken. */
-static bool may_fall_through(const struct ht_block *block)
+/* An IT makes up to four T32 instructions conditional. Code cannot be read backwards, so this takes
+ * any halfword in reach that looks like one. */
+static bool may_follow_it(const struct ht_path *path, const struct ht_block *block)
 {
-    return block->conditional || block->isa == HT_ISA_T32 ||
-           (!block->indirect && block->target == ht_block_end(block));
+    enum { REACH = 2 + 3 * 4 };
+
+    for (uint64_t back = 2; block->isa == HT_ISA_T32 && back <= REACH; back += 2) {
+        const struct ht_bytes code = ht_walker_code(path->walker, ht_block_last(block) - back);
+        if (code.size < 2 || (code.data[1] == 0xbf && code.data[0] & 15))
+            return true;
+    }
+    return false;
+}
+
+/* Some trace units report a branch to the next instruction as not taken. */
+static bool may_fall_through(const struct ht_path *path, const struct ht_block *block)
+{
+    return block->conditional || (!block->indirect && block->target == ht_block_end(block)) ||
+           may_follow_it(path, block);
 }
 
 static void branch(struct ht_path *path, ht_step step, bool taken)
 {
     const struct ht_block *block = block_of(path, step);
 
-    if (block->branch == HT_BRANCH_WAYPOINT || (!taken && may_fall_through(block))) {
+    if (block->branch == HT_BRANCH_WAYPOINT || (!taken && may_fall_through(path, block))) {
         pass(path, step);
         return;
     }
