@@ -177,7 +177,9 @@ static void pass(struct ht_path *path, ht_step step)
  * any halfword in reach that looks like one. */
 static bool may_follow_it(const struct ht_path *path, const struct ht_block *block)
 {
-    enum { REACH = 2 + 3 * 4 };
+    enum {
+        REACH = 2 + 3 * 4
+    };
 
     for (uint64_t back = 2; block->isa == HT_ISA_T32 && back <= REACH; back += 2) {
         const struct ht_bytes code = ht_walker_code(path->walker, ht_block_last(block) - back);
@@ -292,7 +294,8 @@ void ht_path_exception(struct ht_path *path, uint64_t address, unsigned number)
                                           .exception = exception,
                                           .number = (uint16_t)number,
                                           .address = chained ? 0 : address});
-    path->state = path->state != HT_PATH_LOST && address && !chained ? HT_PATH_INTERRUPTED : HT_PATH_LOST;
+    path->state =
+        path->state != HT_PATH_LOST && address && !chained ? HT_PATH_INTERRUPTED : HT_PATH_LOST;
     path->pc = address;
 }
 

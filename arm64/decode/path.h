@@ -11,7 +11,7 @@ enum ht_path_state {
     HT_PATH_LOST,         /* nothing can be followed until an address comes */
     HT_PATH_KNOWN,        /* at `pc` */
     HT_PATH_AFTER_BRANCH, /* the target is the next address, or else the top of the return stack */
-    HT_PATH_INTERRUPTED, /* the handler is the next address; without one, `pc` goes on */
+    HT_PATH_INTERRUPTED,  /* the handler is the next address; without one, `pc` goes on */
 };
 
 /* Deeper than any trace unit's, which forgets its oldest entry and then traces that address. */

@@ -82,11 +82,11 @@ HOT void hand_back(const struct runner *runner, struct ht_path *path, ht_step br
 }
 
 /* Follows one atom the slow way, and keeps the link if it will hold. */
-static __attribute__((noinline)) void learn(struct ht_path *path, ht_step step, bool taken, bool tracks_calls)
+static __attribute__((noinline)) void learn(struct ht_path *path, ht_step step, bool taken,
+                                            bool tracks_calls)
 {
     struct ht_walker *walker = path->walker;
     const struct ht_block *block = ht_block_of(walker->blocks, step);
-    
 
     ht_path_atom(path, taken);
     if (step <= HT_STEP_TAKEN || !ht_block_has_atom(block) || block->branch == HT_BRANCH_WAYPOINT ||
