@@ -50,6 +50,8 @@ static const char *configure(const struct ht_tracer *tracer, union config *confi
     /* The stream is out of its frames, and any valid ID will do. */
     const uint32_t id = 0x10;
     const uint32_t *reg = tracer->registers;
+    /* Told of timestamp markers, it drops the timestamps before the first one. */
+    const uint32_t TSMARK = 1U << 23;
     const ocsd_core_profile_t profile = tracer->profile == 'M'   ? profile_CortexM
                                         : tracer->profile == 'R' ? profile_CortexR
                                                                  : profile_CortexA;
@@ -63,7 +65,7 @@ static const char *configure(const struct ht_tracer *tracer, union config *confi
     case HT_PROTOCOL_ETE:
         /* Its ETE decoder is this one with a major version of 5, but has no packet callback. */
         config->etm4 = (ocsd_etmv4_cfg){
-            reg[HT_TRCIDR0],
+            reg[HT_TRCIDR0] & ~TSMARK,
             (reg[HT_TRCIDR1] & ~0xff0U) | ht_tracer_version(tracer) << 4,
             reg[HT_TRCIDR2],
             reg[HT_TRCIDR8],

@@ -163,7 +163,7 @@ TEST(a_q_element_has_a_path_only_where_the_code_leaves_one)
 {
     check_engine(ETE(A64_NOP, A64_B_NE(-1), A64_B(-2)), HT_CHOOSE_AUTO,
                  "sync at:1000 a50202 a50009 E",
-                 "[begin @1000] 1000 1004 [unknown_path 9] 1000 1004");
+                 "[begin @1000] 1000 1004 [unknown path 9] 1000 1004");
 }
 
 int main(void)
