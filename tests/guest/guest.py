@@ -93,7 +93,7 @@ class Guest:
     def check_kernel(self) -> None:
         if self._machine.folder.exists():
             said = self._machine.console()[self._console_seen:]
-            assert not re.search("WARNING:|BUG:|Oops", said), said
+            assert not re.search("WARNING:|BUG:|Oops", said), said[:3000]
 
     def _fresh(self, name: str) -> Path:
         folder = self._machine.exchange / name

@@ -53,7 +53,7 @@ def test_megabytes_through_each_cpus_ring(guest: Guest) -> None:
 def test_tracing_goes_on_after_truncation_off_cpu_0(guest: Guest) -> None:
     """The kernel disables the event there. The workload outranks the recorder on their one CPU."""
     steps = f"{bursts('first', 5, 40000, pause=200)} second=100"
-    done = guest.run(f"taskset 2 {guest.recorder} --per-thread -m ,16K chrt -f 1 workload {steps}")
+    done = guest.run(f"taskset 2 {guest.recorder} --per-thread -m ,16K workload realtime {steps}")
     assert "-m" in done.stderr
     recording = guest.get("perf.data")
     check_bytes(guest, recording)

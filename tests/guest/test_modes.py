@@ -40,7 +40,7 @@ def test_threads_and_children(guest: Guest, options: str) -> None:
 def test_to_a_pipe(guest: Guest) -> None:
     guest.run(f"set -o pipefail; {guest.recorder} -o - {SPREADS} | cat >perf.data")
     recording, expected = guest.get("perf.data"), true_paths(guest)
-    assert perf_paths(guest, recording) == expected
+    assert perf_paths(guest, recording, piped=True) == expected
     check_decode(recording, expected, "--symfs", guest.root)
 
 

@@ -22,7 +22,7 @@ def test_the_named_sink_is_used(guest: Guest) -> None:
 @pytest.mark.parametrize("sink, size", [("tmc_etf0", 4096), ("tmc_etf1", 8192)])
 def test_an_etf_keeps_the_tail_of_a_time_slice(guest: Guest, sink: str, size: int) -> None:
     steps = "cpu=1 sleep=1 first=20700 sleep=300"
-    guest.run(f"taskset 1 cs-record -e cs_etm/@{sink}/u --per-thread chrt -f 1 workload {steps}")
+    guest.run(f"taskset 1 cs-record -e cs_etm/@{sink}/u --per-thread workload realtime {steps}")
     recording = guest.get("perf.data")
     assert truncations(recording) == 1
     assert max(map(len, records(recording, PERF_RECORD_AUXTRACE))) == AUXTRACE_HEADER_SIZE + size
@@ -36,7 +36,7 @@ def test_an_etf_keeps_the_tail_of_a_time_slice(guest: Guest, sink: str, size: in
 def test_draining_an_etf_samples_a_long_time_slice(guest: Guest) -> None:
     steps = "cpu=1 first=30000000 second=10000000"
     options = "-e cs_etm/@tmc_etf1/u --per-thread --drain 100"
-    guest.run(f"taskset 1 cs-record {options} chrt -f 1 workload {steps}")
+    guest.run(f"taskset 1 cs-record {options} workload realtime {steps}")
     recording = guest.get("perf.data")
     assert truncations(recording) >= 10
     assert summary(recording)["gaps"]["truncated"] >= 10

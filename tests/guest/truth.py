@@ -70,17 +70,14 @@ def delivered(guest: Guest) -> dict[int, bytes]:
     return {cpu: bytes(data) for cpu, data in rings.items()}
 
 
-def script_paths(text: str) -> Paths:
-    """From the output of `script --itrace=i1i -F tid,ip`."""
+def perf_paths(guest: Guest, recording: Path, piped: bool = False) -> Paths:
+    """perf 6.1 reads a recording in pipe mode only from a real pipe."""
+    command: list[Word] = ["perf", "script", "--itrace=i1i", "-F", "tid,ip", "--symfs", guest.root]
+    if piped:
+        done = run("sh", "-c", 'cat "$0" | "$@"', recording, *command, "-i", "-")
+    else:
+        done = run(*command, "-i", recording)
     paths: Paths = defaultdict(list)
-    for thread, address in map(str.split, text.splitlines()):
+    for thread, address in map(str.split, done.stdout.splitlines()):
         paths[int(thread)].append(int(address, 16))
     return dict(paths)
-
-
-def perf_paths(guest: Guest, recording: Path, *options: Word) -> Paths:
-    command = "perf", "script", "--itrace=i1i", "-F", "tid,ip", "--symfs", guest.root, *options
-    with recording.open("rb") as file:
-        is_pipe = file.read(16)[8] == 16
-    with recording.open("rb") as file:
-        return script_paths(run(*command, "-i", "-" if is_pipe else recording, stdin=file).stdout)

@@ -3,6 +3,7 @@
  *   first=N second=N third=N   run that loop for N turns
  *   plugin=N kernel=N          the same, in a library that is opened now, or in the model's module
  *   cpu=N  sleep=MS            move to that CPU; be switched out
+ *   realtime                   outrank every ordinary thread from now on
  *   thread=K  child=K          take the next K steps in a new thread or process
  *   join                       wait for all of those
  *   exec                       take the remaining steps in a fresh image of this program
@@ -103,6 +104,8 @@ static void take_simple_step(const char *step, const char *text, unsigned long n
         move_to(number);
     else if (is(step, "sleep"))
         usleep((useconds_t)number * 1000);
+    else if (is(step, "realtime"))
+        check(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0, step);
     else if (is(step, "join"))
         join();
     else if (is(step, "say"))

@@ -10,7 +10,7 @@
 #include "arm64/record/board/topology.h"
 #include "arm64/record/board/verdict.h"
 #include "arm64/record/sink.h"
-#include "arm64/record/tracer.h"
+#include "arm64/record/trace_unit.h"
 #include "common/base/cursor.h"
 #include "common/record/opened.h"
 
@@ -115,14 +115,14 @@ static bool trace_loop(const char *event, struct ht_specimen *specimen, struct h
 
 static struct ht_verdict try_path(const struct bench *bench, int cpu, const struct ht_sink *sink)
 {
-    const struct ht_tracer tracer = ht_tracer_read(bench->pmu, cpu);
-    if (tracer.kind == HT_TRACER_NONE)
+    const struct ht_trace_unit tracer = ht_trace_unit_read(bench->pmu, cpu);
+    if (tracer.kind == HT_TRACE_UNIT_NONE)
         return ht_verdict(HT_STAGE_OPEN, "this CPU has no tracer");
     struct ht_specimen specimen = {
-        .is_ete = tracer.kind == HT_TRACER_ETE,
-        .is_etm3 = tracer.kind == HT_TRACER_ETM3,
-        .has_timestamps =
-            tracer.kind != HT_TRACER_ETM3 && ht_tracer_supports(&tracer, bench->pmu, "timestamp"),
+        .is_ete = tracer.kind == HT_TRACE_UNIT_ETE,
+        .is_etm3 = tracer.kind == HT_TRACE_UNIT_ETM3,
+        .has_timestamps = tracer.kind != HT_TRACE_UNIT_ETM3 &&
+                          ht_trace_unit_supports(&tracer, bench->pmu, "timestamp"),
         /* Kernels that choose another ID say so in a record. */
         .id = (uint8_t)((FIRST_LEGACY_ID + 2 * cpu) % HT_TRACE_IDS),
     };

@@ -67,13 +67,6 @@ static int tpiu_describe(struct coresight_desc *description)
     return 0;
 }
 
-static void unregister_component(void *component)
-{
-    if (coresight_is_percpu_source(component))
-        etm_perf_symlink(component, false);
-    coresight_unregister(component);
-}
-
 static int probe(struct amba_device *device, const struct amba_id *id)
 {
     int (*describe)(struct coresight_desc *) = id->data;
@@ -81,18 +74,28 @@ static int probe(struct amba_device *device, const struct amba_id *id)
         .dev = &device->dev,
         .pdata = coresight_get_platform_data(&device->dev),
     };
-    int error = PTR_ERR_OR_ZERO(description.pdata) ?: describe(&description);
+    const int error = PTR_ERR_OR_ZERO(description.pdata) ?: describe(&description);
 
     if (error || !description.name)
         return error ?: -ENOMEM;
 
     struct coresight_device *component = coresight_register(&description);
 
-    error = PTR_ERR_OR_ZERO(component)
-                ?: devm_add_action_or_reset(&device->dev, unregister_component, component);
-    if (error || !coresight_is_percpu_source(component))
-        return error;
-    return etm_perf_symlink(component, true);
+    if (IS_ERR(component))
+        return (int)PTR_ERR(component);
+    device->dev.platform_data = component;
+    if (coresight_is_percpu_source(component))
+        WARN_ON(etm_perf_symlink(component, true));
+    return 0;
+}
+
+static void remove(struct amba_device *device)
+{
+    struct coresight_device *component = device->dev.platform_data;
+
+    if (coresight_is_percpu_source(component))
+        etm_perf_symlink(component, false);
+    coresight_unregister(component);
 }
 
 /* The real TMC is one part whose DEVID register tells ETF from ETR; here the revision does. */
@@ -109,6 +112,7 @@ static const struct amba_id parts[] = {
 static struct amba_driver driver = {
     .drv = {.name = "trace-model", .owner = THIS_MODULE},
     .probe = probe,
+    .remove = remove,
     .id_table = parts,
 };
 
