@@ -1,5 +1,6 @@
 """The rows that time `decode`."""
 
+import functools
 import json
 import re
 import subprocess
@@ -39,6 +40,7 @@ def decode(view: str, *arguments: Word, jobs: int = 1) -> Command:
     return [DECODE, view, "--jobs", jobs, *arguments]
 
 
+@functools.cache
 def summary(settings: Settings, *arguments: Word, jobs: int = 1) -> tuple[Cost, Any]:
     cost = best(decode("summary", "--json", *arguments, jobs=jobs), settings.output)
     return cost, json.loads(settings.output.read_text())
@@ -124,7 +126,7 @@ def folded(settings: Settings, arch: str) -> Iterator[Result]:
 
 
 def jobs(settings: Settings, arch: str) -> Iterator[Result]:
-    threads: Command = [inputs.program(arch, "mix.c"), settings.scaled(500), 4]
+    threads: Command = [inputs.program(arch, "mix.c"), settings.scaled(200), 4]
     for what, data in (
         ("one long stream", long_stream(settings, arch)),
         ("four CPUs", inputs.recorded(arch, threads, TIMED[arch])),

@@ -30,6 +30,7 @@ ROWS: dict[str, Row] = {
     "record-samples": recording.samples,
     "record-trace": recording.trace,
 }
+ONLY_IF_NAMED = ["large-pt"]  # for the time that it takes
 VERDICTS = {True: "yes", False: "**no**", None: ""}
 
 
@@ -67,8 +68,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description="Measure hwtrace beside its peers, and print a Markdown table.",
-        epilog=f"The rows are {', '.join(ROWS)}. $HWTRACE_BUILD names the build folder, and "
-        "$HWTRACE_CACHE the one in which inputs are kept.",
+        epilog=f"The rows are {', '.join(ROWS)}; by default all but {', '.join(ONLY_IF_NAMED)}. "
+        "$HWTRACE_BUILD names the build folder, and $HWTRACE_CACHE the one in which inputs are kept.",
     )
     parser.add_argument("rows", nargs="*", help="a row, or half of its name, such as pt or jobs")
     parser.add_argument("--scale", type=float, default=1, help="multiply the size of every input")
@@ -76,7 +77,7 @@ def main() -> int:
 
     chosen = {
         part: [name for name in ROWS if part in (name, *name.split("-"))]
-        for part in arguments.rows or ROWS
+        for part in arguments.rows or ROWS.keys() - ONLY_IF_NAMED
     }
     for part, names in chosen.items():
         if not names:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import inputs
-from bench.decoding import Settings, summary
+from bench.decoding import Settings
 from bench.process import MEASURE, Cost, once
 from bench.results import Result, at_most, same, size
 from tests.guest.guest import Guest
 from tests.guest.kernel import AMD64
 from tests.guest.machine import Machine
-from tests.support.programs import CS_RECORD, X86_RECORD
+from tests.support.programs import CS_RECORD, X86_RECORD, summary
 
 RUNS = 3
 # perf is spared its copy of the code, as we are with --no-embed, and its watch on BPF programs.
@@ -23,14 +23,14 @@ Recorder = Callable[[list[str]], tuple[Cost, Cost, Path]]
 
 
 def compare(
-    settings: Settings, work: str, record: Recorder, program: str, key: str, tolerance: float
+    work: str, record: Recorder, program: str, key: str, tolerance: float
 ) -> Iterator[Result]:
     figures = []
     for command in [program, "--no-embed"], PERF:
         runs = [record(command) for _ in range(RUNS)]
         cpu = min(whole.cpu - workload.cpu for whole, workload, _ in runs)
         peak = min(whole.peak for whole, _, _ in runs)
-        figures.append((cpu, peak, summary(settings, runs[-1][2])[1][key]))
+        figures.append((cpu, peak, summary(runs[-1][2])[key]))
     (our_cpu, our_peak, our_count), (cpu, peak, count) = figures
     same(key, our_count, count, tolerance)
     yield at_most(f"the recorder's own CPU time, {work}", our_cpu, "`perf record`", cpu, 1)
@@ -55,7 +55,7 @@ def samples(settings: Settings) -> Iterator[Result]:
     # The number of samples goes with the workload's speed, which varies.
     program = str(CS_RECORD if is_arm else X86_RECORD)
     work = "`cpu-clock` at 10 kHz with stacks"
-    yield from compare(settings, work, record, program, "samples", 0.25)
+    yield from compare(work, record, program, "samples", 0.25)
 
 
 def trace(settings: Settings) -> Iterator[Result]:
@@ -74,6 +74,6 @@ def trace(settings: Settings) -> Iterator[Result]:
         guest = Guest(machine, settings.scratch)
         guest.put(MEASURE)
         work = "`intel_pt//u` from a model device in a QEMU guest"
-        yield from compare(settings, work, record, guest.recorder, "trace_bytes", 0.01)
+        yield from compare(work, record, guest.recorder, "trace_bytes", 0.01)
     finally:
         machine.stop()
