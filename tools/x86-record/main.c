@@ -2,6 +2,12 @@
 #include "x86_64/emulate/emulator.h"
 #include "x86_64/record/arch.h"
 #include "x86_64/record/machine/examine.h"
+#include "x86_64/tsc/proof.h"
+
+static bool prove_tsc(FILE *out, bool *passed, struct ht_error *err)
+{
+    return *passed = ht_tsc_prove(ht_x86_64_record.read_counter, out, err);
+}
 
 static const struct recorder x86_record = {
     .version = "x86-record (hwtrace) " HT_VERSION,
@@ -17,6 +23,7 @@ static const struct recorder x86_record = {
     .arch = &ht_x86_64_record,
     .emulator = &ht_pt_emulator,
     .examine = ht_intel_examine,
+    .own = {"tsc", "print the TSC conversion, its source and its error, and prove it", prove_tsc},
 };
 
 int main(int argc, char **argv)

@@ -1,0 +1,4 @@
+record_sources += files(
+  'brackets.c',
+  'proof.c',
+)
