@@ -21,6 +21,7 @@ subdir('x86_64/tsc')
 subdir('x86_64/decode')
 subdir('x86_64/emulate')
 subdir('tools/decode/script')
+subdir('fuzz')
 subdir('guest')
 
 testing = [recording, decoding, dependency('cmocka')]
