@@ -63,7 +63,7 @@ static bool map_dump(struct ht_capture *capture, struct ht_error *err)
     const char *path = capture->input.path;
 
     if (!capture->arch)
-        return ht_fail_usage(err, "--raw takes etm4, ete, etm3, ptm or pt, not \"%s\"",
+        return ht_fail_usage(err, "--raw takes etm4, ete, etm3, ptm, stm or pt, not \"%s\"",
                              capture->input.raw);
     return ht_file_map_input(path, &capture->raw, err) &&
            (capture->raw.size || ht_fail(err, "%s is empty", path));

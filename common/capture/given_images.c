@@ -131,7 +131,8 @@ static bool place_one(struct ht_capture *capture, const char *value, const char 
     HT_AUTO_FREE char *path = folder && placing.path[0] != '/'
                                   ? ht_format("%s/%s", folder, placing.path)
                                   : ht_copy_string(placing.path);
-    struct ht_image *image = ht_images_file(capture->images, path);
+    struct ht_image *image =
+        (placing.has_range ? ht_images_dump : ht_images_file)(capture->images, path);
     const struct ht_image_file *file = ht_image_file(image);
 
     if (ht_image_problem(image))

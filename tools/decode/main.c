@@ -8,12 +8,6 @@ enum {
     EXIT_GAPS = 3
 };
 
-extern const struct view view_summary, view_flow, view_packets;
-extern const struct view view_report __attribute__((weak)), view_calls __attribute__((weak)),
-    view_script __attribute__((weak)), view_export __attribute__((weak)),
-    view_top __attribute__((weak)), view_time __attribute__((weak)),
-    view_extract __attribute__((weak));
-
 static const struct view *const views[] = {
     &view_summary, &view_report, &view_calls, &view_flow, &view_script,
     &view_packets, &view_export, &view_top,   &view_time, &view_extract,
@@ -29,7 +23,7 @@ struct command {
 static const struct view *view_named(const char *name)
 {
     for (size_t i = 0; i < HT_LENGTH(views); i++)
-        if (views[i] && strcmp(views[i]->name, name) == 0)
+        if (strcmp(views[i]->name, name) == 0)
             return views[i];
     return NULL;
 }
@@ -76,8 +70,6 @@ static char *describe_views(void)
         "or a bare dump with --raw.\n\nViews (\"decode VIEW --help\" shows their own options):");
 
     for (size_t i = 0; i < HT_LENGTH(views); i++) {
-        if (!views[i])
-            continue;
         HT_AUTO_FREE char *before = text;
         text = ht_format("%s\n  %-8s %s", before, views[i]->name, views[i]->purpose);
     }

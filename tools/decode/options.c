@@ -35,7 +35,7 @@ enum key {
 static const struct argp_option options[] = {
     {NULL, 0, NULL, 0, "Input:", 10},
     {"input", KEY_INPUT, "INPUT", 0, "the same as INPUT on its own", 0},
-    {"raw", KEY_RAW, "PROTOCOL", 0, "INPUT is a bare dump of etm4, ete, etm3, ptm or pt", 0},
+    {"raw", KEY_RAW, "PROTOCOL", 0, "INPUT is a bare dump of etm4, ete, etm3, ptm, stm or pt", 0},
     {"unframed", KEY_UNFRAMED, NULL, 0, "the CoreSight dump has no formatter frames", 0},
     {"tpiu", KEY_TPIU, NULL, 0, "the CoreSight dump comes from a trace port", 0},
     {"core", KEY_CORE, "NAME", 0, "the traced core: cortex-a53 and so on, or FAMILY/MODEL/STEPPING",

@@ -30,6 +30,9 @@ struct view {
     bool (*show)(struct job *job, void *options, struct ht_error *err);
 };
 
+extern const struct view view_summary, view_report, view_calls, view_flow, view_script,
+    view_packets, view_export, view_top, view_time, view_extract;
+
 /* For code that no trace leads to; NULL for any other machine. Its instruction set 0 is 64-bit. */
 const struct ht_decode_arch *job_architecture(uint16_t elf_machine);
 

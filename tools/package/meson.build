@@ -18,7 +18,6 @@ if with_decoder and meson.can_run_host_binaries()
   endforeach
   help2man = find_program('help2man')
   foreach page, source : pages
-    if source[0] in executables
     custom_target(page + '.1',
       command: [help2man, '--no-info', '--source=hwtrace ' + meson.project_version(),
                 '--help-option=' + source[1] + '--help', '--name=' + source[2],
@@ -28,6 +27,5 @@ if with_decoder and meson.can_run_host_binaries()
       install: true,
       install_dir: get_option('mandir') / 'man1',
     )
-    endif
   endforeach
 endif

@@ -61,7 +61,7 @@ def test_the_library_exports_its_header_and_nothing_else() -> None:
 
 @pytest.mark.parametrize(
     ("line", "offered"),
-    [("decode s", "summary script"), ("decode flow --la", "--last"), ("cs-record --em", "--emulate")],
+    [("decode s", "summary script"), ("decode flow --la", "--last"), ("cs-record --emu", "--emulate")],
 )
 def test_completion(line: str, offered: str) -> None:
     script = f"""

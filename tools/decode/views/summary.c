@@ -1,9 +1,9 @@
 /* What was recorded, how much of it decoded, what was lost and why, and the hottest functions. */
 #include <inttypes.h>
-#include <json.h>
 
 #include "common/base/text.h"
 #include "common/flow/function_counts.h"
+#include "tools/decode/json_output.h"
 #include "tools/decode/losses.h"
 #include "tools/decode/view.h"
 #include "tools/decode/views/hottest.h"
@@ -115,44 +115,18 @@ static void print_text(const struct summary *summary)
     hottest_print(summary->functions, HOTTEST);
 }
 
-static json_object *add(json_object *object, const char *key, json_object *value)
-{
-    json_object_object_add(object, key, value);
-    return value;
-}
-
-static void add_count(json_object *object, const char *key, uint64_t count)
-{
-    add(object, key, json_object_new_uint64(count));
-}
-
-static void add_text(json_object *object, const char *key, const char *text)
-{
-    HT_AUTO_FREE char *printable = text ? ht_printable_lines(text) : NULL;
-
-    add(object, key, text ? json_object_new_string(printable) : NULL);
-}
-
-static json_object *add_row(json_object *array)
-{
-    json_object *row = json_object_new_object();
-
-    json_object_array_add(array, row);
-    return row;
-}
-
 static void add_places(json_object *array, const struct ht_gap_place *places)
 {
     for (size_t i = 0; i < arrlenu(places); i++) {
-        json_object *row = add_row(array);
+        json_object *row = json_add(array, NULL, json_object_new_object());
         HT_AUTO_FREE char *lowest = ht_format("0x%" PRIx64, places[i].lowest);
         HT_AUTO_FREE char *highest = ht_format("0x%" PRIx64, places[i].highest);
-        add_text(row, "cause", ht_gap_name(places[i].cause));
-        add_text(row, "file", places[i].image ? ht_image_name(places[i].image) : NULL);
-        add_text(row, "problem", places[i].image ? ht_image_problem(places[i].image) : NULL);
-        add_count(row, "gaps", places[i].count);
-        add_text(row, "lowest", lowest);
-        add_text(row, "highest", highest);
+        json_add_text(row, "cause", ht_gap_name(places[i].cause));
+        json_add_text(row, "file", places[i].image ? ht_image_name(places[i].image) : NULL);
+        json_add_text(row, "problem", places[i].image ? ht_image_problem(places[i].image) : NULL);
+        json_add_count(row, "gaps", places[i].count);
+        json_add_text(row, "lowest", lowest);
+        json_add_text(row, "highest", highest);
     }
 }
 
@@ -160,10 +134,11 @@ static void add_functions(json_object *array, const struct summary *summary)
 {
     for (size_t i = 0; i < HT_MIN(arrlenu(summary->functions), HOTTEST); i++) {
         const struct ht_function_count *function = &summary->functions[i];
-        json_object *row = add_row(array);
-        add_text(row, "function", function->symbol ? function->symbol->name : NULL);
-        add_text(row, "file", function->image ? ht_image_name(function->image) : NULL);
-        add_count(row, summary->totals.instructions ? "instructions" : "samples", function->count);
+        json_object *row = json_add(array, NULL, json_object_new_object());
+        json_add_text(row, "function", function->symbol ? function->symbol->name : NULL);
+        json_add_text(row, "file", function->image ? ht_image_name(function->image) : NULL);
+        json_add_count(row, summary->totals.instructions ? "instructions" : "samples",
+                       function->count);
     }
 }
 
@@ -173,42 +148,40 @@ static void print_json(const struct summary *summary)
     const struct ht_recording_facts facts =
         capture->facts ? *capture->facts : (struct ht_recording_facts){0};
     const struct ht_totals *totals = &summary->totals;
-    json_object *root = json_object_new_object();
+    HT_AUTO(json_object_put) json_object *root = json_object_new_object();
 
-    add_count(root, "version", JSON_VERSION);
-    add_text(root, "protocol", capture->trace ? capture->trace->protocol : NULL);
-    add_count(root, "trace_bytes", capture->trace ? capture->trace->bytes : 0);
-    add_count(root, "skipped_bytes", totals->skipped_bytes);
-    add_count(root, "instructions", totals->instructions);
-    add_count(root, "unknown_path_instructions", totals->unknown_path);
-    add_count(root, "exceptions", totals->exceptions);
-    add_count(root, "messages", totals->messages);
-    add_count(root, "samples", totals->samples);
-    add_count(root, "lost_samples", facts.lost_samples);
-    add_count(root, "lost_records", facts.lost_records);
-    add(root, "emulated", json_object_new_boolean(facts.emulated));
-    add(root, "statistical", json_object_new_boolean(facts.drains_per_second != 0));
-    add(root, "timed", json_object_new_boolean(capture->trace && capture->trace->timed));
-    add(root, "damaged", json_object_new_boolean(facts.damaged));
-    add(root, "cut_short", json_object_new_boolean(facts.cut_short));
+    json_add_count(root, "version", JSON_VERSION);
+    json_add_text(root, "protocol", capture->trace ? capture->trace->protocol : NULL);
+    json_add_count(root, "trace_bytes", capture->trace ? capture->trace->bytes : 0);
+    json_add_count(root, "skipped_bytes", totals->skipped_bytes);
+    json_add_count(root, "instructions", totals->instructions);
+    json_add_count(root, "unknown_path_instructions", totals->unknown_path);
+    json_add_count(root, "exceptions", totals->exceptions);
+    json_add_count(root, "messages", totals->messages);
+    json_add_count(root, "samples", totals->samples);
+    json_add_count(root, "lost_samples", facts.lost_samples);
+    json_add_count(root, "lost_records", facts.lost_records);
+    json_add(root, "emulated", json_object_new_boolean(facts.emulated));
+    json_add(root, "statistical", json_object_new_boolean(facts.drains_per_second != 0));
+    json_add(root, "timed", json_object_new_boolean(capture->trace && capture->trace->timed));
+    json_add(root, "damaged", json_object_new_boolean(facts.damaged));
+    json_add(root, "cut_short", json_object_new_boolean(facts.cut_short));
 
-    json_object *engines = add(root, "engines", json_object_new_object());
-    add_count(engines, "tuned", totals->by_engine[HT_ENGINE_TUNED]);
-    add_count(engines, "reference", totals->by_engine[HT_ENGINE_REFERENCE]);
-    json_object *gaps = add(root, "gaps", json_object_new_object());
+    json_object *engines = json_add(root, "engines", json_object_new_object());
+    json_add_count(engines, "tuned", totals->by_engine[HT_ENGINE_TUNED]);
+    json_add_count(engines, "reference", totals->by_engine[HT_ENGINE_REFERENCE]);
+    json_object *gaps = json_add(root, "gaps", json_object_new_object());
     for (enum ht_gap cause = 0; cause < (enum ht_gap)HT_GAP_CAUSES; cause++)
-        add_count(gaps, ht_gap_name(cause), totals->gaps[cause]);
-    add_places(add(root, "code_gaps", json_object_new_array()), totals->places);
-    add_functions(add(root, "hottest", json_object_new_array()), summary);
+        json_add_count(gaps, ht_gap_name(cause), totals->gaps[cause]);
+    add_places(json_add(root, "code_gaps", json_object_new_array()), totals->places);
+    add_functions(json_add(root, "hottest", json_object_new_array()), summary);
 
-    json_object *warnings = add(root, "warnings", json_object_new_array());
+    json_object *warnings = json_add(root, "warnings", json_object_new_array());
     HT_AUTO_ARRAY const char **texts = ht_notices_list(capture->notices);
     for (size_t i = 0; i < arrlenu(texts); i++)
-        json_object_array_add(warnings, json_object_new_string(texts[i]));
+        json_add_text(warnings, NULL, texts[i]);
 
-    puts(json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                  JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(root);
+    json_print(root);
 }
 
 static bool show(struct job *job, HT_UNUSED void *options, struct ht_error *err)

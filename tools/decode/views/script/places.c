@@ -13,7 +13,10 @@ struct place place_in(const struct ht_region *region, uint64_t address, uint64_t
 {
     const struct ht_symbol *symbol = region ? ht_image_symbol(region->image, within) : NULL;
     const char *image = region ? ht_image_name(region->image) : NULL;
-    const char *file = region && region->kernel ? basename(image) : "";
+    /* perf shows a module by its path only where the recording has a build ID for it. */
+    const char *file = region && region->kernel && !ht_image_identity(region->image)->build_id.size
+                           ? basename(image)
+                           : "";
     const char *suffix = strstr(file, ".ko");
 
     return (struct place){

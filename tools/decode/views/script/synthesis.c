@@ -263,19 +263,24 @@ static void make_detailed(struct synthesis *synthesis, struct stream *stream, en
     make(synthesis, stream, made, has_ip ? event->address : 0, 0, 0);
 }
 
-static void show_frequency(struct synthesis *synthesis, struct stream *stream,
-                           const struct ht_run *run)
+static void show_frequency(struct synthesis *synthesis, struct stream *stream)
 {
-    const struct ht_event *next = run->count ? NULL : run->event;
-    const bool in_sync_point =
-        next && (next->kind == HT_EVENT_TIME || next->kind == HT_EVENT_SYNC ||
-                 next->kind == HT_EVENT_CYCLES ||
-                 (next->kind == HT_EVENT_POWER && next->power == HT_POWER_FREQUENCY));
-
-    if (stream->frequency.value != stream->shown_frequency && !in_sync_point) {
+    if (stream->frequency.value != stream->shown_frequency)
         make_detailed(synthesis, stream, MADE_POWER + HT_POWER_FREQUENCY, &stream->frequency);
-        stream->shown_frequency = stream->frequency.value;
+    stream->shown_frequency = stream->frequency.value;
+}
+
+static void take_power(struct synthesis *synthesis, struct stream *stream,
+                       const struct ht_flow *flow, const struct ht_event *event)
+{
+    if (event->power != HT_POWER_FREQUENCY) {
+        make_detailed(synthesis, stream, MADE_POWER + event->power, event);
+        return;
     }
+    stream->frequency = *event;
+    if (flow->next_event == flow->end_event || flow->next_event->kind != HT_EVENT_SYNC ||
+        flow->next_event->position != event->position)
+        show_frequency(synthesis, stream);
 }
 
 static void take_event(struct synthesis *synthesis, struct stream *stream,
@@ -319,13 +324,22 @@ static void take_event(struct synthesis *synthesis, struct stream *stream,
             finish_branch(synthesis, stream, stream->branch.target ?: event->address);
         make_detailed(synthesis, stream, MADE_SYNC, event);
         stream->frequency.address = event->address;
+        show_frequency(synthesis, stream);
         break;
     case HT_EVENT_POWER:
-        if (event->power == HT_POWER_FREQUENCY)
-            stream->frequency = *event;
-        else
-            make_detailed(synthesis, stream, MADE_POWER + event->power, event);
+        take_power(synthesis, stream, flow, event);
     }
+}
+
+/* Untimed trace can be filed before the exec whose code it runs, and then has the later name. */
+static uint64_t naming_time(const struct synthesis *synthesis, const struct ht_flow *flow)
+{
+    if (flow->quality || flow->next_step == flow->end_step)
+        return flow->sideband_time;
+    const uint64_t address = ht_block_of(flow->blocks, flow->steps[flow->next_step])->address;
+    return ht_history_region_exact(synthesis->setup.capture->history, flow->space, address)
+               ? flow->sideband_time
+               : UINT64_MAX;
 }
 
 void synthesis_follow(struct synthesis *synthesis, struct ht_flow *flow)
@@ -345,9 +359,9 @@ void synthesis_follow(struct synthesis *synthesis, struct ht_flow *flow)
     entry->sample.cpu = flow->cpu;
     entry->sample.time = timed ? flow->time : 0;
     entry->space = flow->space;
-    stream->sideband_time = flow->sideband_time;
+    stream->sideband_time = naming_time(synthesis, flow);
     for (struct ht_run run; ht_flow_next(flow, &run); timed = flow->quality) {
-        show_frequency(synthesis, stream, &run);
+
         for (size_t i = 0; i < run.count; i++)
             take_step(synthesis, stream, flow, &run.steps[i], timed);
         if (run.event)
