@@ -76,6 +76,11 @@ def test_trace_from_silicon(options: str) -> None:
     assert_same(folder / "perf.data", "--symfs", folder, *options.split())
 
 
+def test_cycles_and_times_of_an_emulated_run() -> None:
+    data = record("x86_64", build("x86_64", "calls.c"), terms="cyc").data
+    assert_same(data, "--itrace=b", "--ns", "-F", "+ipc,-sym,-symoff")
+
+
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_call_stacks_reach_main(arch: str) -> None:
     recording = record(arch, build(arch, "calls.c"))

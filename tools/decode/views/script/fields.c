@@ -131,7 +131,9 @@ uint32_t fields_for(const struct field_choice *choice, const struct perf_event_a
     while (types[type].prefix && types[type].type != attr->type)
         type++;
     const struct field_change *change = &choice->by_type[type];
-    uint32_t chosen = types[type].defaults | (is_branch ? FIELD_ADDR : 0);
+    /* In perf, any change to the fields but `flags` also drops a branch's target. */
+    const bool changed = (change->added | change->removed) & ~(uint32_t)FIELD_FLAGS;
+    uint32_t chosen = types[type].defaults | (is_branch && !changed ? FIELD_ADDR : 0);
 
     if (attr->sample_type & PERF_SAMPLE_CALLCHAIN)
         chosen |= PLACE;

@@ -8,6 +8,7 @@
 
 enum {
     DETAIL_WIDTH = 34,
+    IMAGE_WIDTH = 50,
     MOST_INLINED = 64
 };
 
@@ -353,8 +354,9 @@ static void put_call(struct printer *printer, const struct entry *entry)
     char **line = &printer->line;
 
     if (fields & FIELD_DSO && !(fields & (FIELD_IP | FIELD_ADDR))) {
-        put_image(line, find(printer, entry, entry->sample.ip));
-        put(line, "\t");
+        const struct ht_bytes name = find(printer, entry, entry->sample.ip)->image_name;
+        put_format(line, "(%-*.*s)\t", IMAGE_WIDTH, (int)HT_MIN(name.size, (size_t)IMAGE_WIDTH),
+                   (const char *)name.data);
     }
     const size_t start = arrlenu(*line);
     const struct place *place = find(printer, entry, address);

@@ -36,6 +36,7 @@ struct stream {
     } branch;
 
     struct counters now;
+    bool cycles_exact; /* they were counted up to the very branch that comes next */
     struct counters rated[MADE_INSTRUCTION + 1]; /* at each kind's last entry with cycles */
     uint64_t sampled;                            /* instructions at the last entry for one */
     uint64_t sampled_period;                     /* and the number of its time's period, plus 1 */
@@ -92,7 +93,7 @@ static void rate(struct stream *stream, enum made_kind made, struct counters at)
 {
     struct counters *last = &stream->rated[made];
 
-    if (at.cycles == last->cycles)
+    if (at.cycles <= last->cycles)
         return;
     stream->entry.cycles = at.cycles - last->cycles;
     stream->entry.instructions = at.instructions - last->instructions;
@@ -105,7 +106,9 @@ static void start_branch(struct stream *stream, uint32_t flags, uint64_t from, u
     stream->branch.from = from;
     stream->branch.target = target;
     stream->branch.time = stream->entry.sample.time;
-    stream->branch.at = stream->now;
+    stream->branch.at =
+        (struct counters){stream->now.instructions, stream->cycles_exact ? stream->now.cycles : 0};
+    stream->cycles_exact = false;
 }
 
 static void finish_branch(struct synthesis *synthesis, struct stream *stream, uint64_t to)
@@ -195,7 +198,7 @@ static void sample_instructions(struct synthesis *synthesis, struct stream *stre
         if (++at.instructions < due)
             continue;
         const bool last = one.address == ht_block_last(block);
-        if (last)
+        if (last && stream->cycles_exact)
             rate(stream, MADE_INSTRUCTION, at);
         stream->entry.sample.period = at.instructions - stream->sampled;
         stream->sampled = at.instructions;
@@ -222,6 +225,7 @@ static void take_step(struct synthesis *synthesis, struct stream *stream,
     stream->last_ip = ht_block_last(block);
     if (taken && flags_of(block))
         start_branch(stream, flags_of(block), stream->last_ip, block->indirect ? 0 : block->target);
+    stream->cycles_exact &= block->branch == HT_BRANCH_NONE;
 }
 
 static void take_exception(struct synthesis *synthesis, struct stream *stream,
@@ -292,6 +296,7 @@ static void take_event(struct synthesis *synthesis, struct stream *stream,
         break;
     case HT_EVENT_CYCLES:
         stream->now.cycles += event->value;
+        stream->cycles_exact = true;
         break;
     case HT_EVENT_BEGIN:
         break_off(synthesis, stream, 0);

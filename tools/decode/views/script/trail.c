@@ -30,9 +30,12 @@ void trails_add_branch(const struct trails *trails, struct thread_trail *trail, 
 uint32_t trails_depth(const struct trails *trails, const struct thread_trail *trail)
 {
     size_t depth = 0;
+    const struct ht_frame *open = ht_stacks_frames(trails->stacks, &trail->flow, &depth);
+    uint32_t calls = 0;
 
-    ht_stacks_frames(trails->stacks, &trail->flow, &depth);
-    return (uint32_t)HT_MIN(depth ? depth - 1 : 0, HT_DEFAULT_MAX_STACK);
+    for (size_t i = 1; i < depth && calls < HT_DEFAULT_MAX_STACK; i++)
+        calls += !(open[i].flags & HT_FRAME_TAIL);
+    return calls;
 }
 
 static void add_frame(struct trails *trails, struct ht_space space, uint64_t address)
