@@ -18,6 +18,10 @@ struct ht_gather {
     struct ht_durations durations;
     struct ht_branches branches;
     struct ht_sample_stack sample_stack;
+    struct {
+        uint64_t key;
+        uint64_t value;
+    } * readings; /* the last of each counter that samples carry, by ID */
 };
 
 struct ht_gather *ht_gather_new(struct ht_profile *profile, struct ht_capture *capture,
@@ -50,6 +54,7 @@ void ht_gather_free(struct ht_gather *gather)
     ht_branches_release(&gather->branches);
     ht_importer_release(&gather->importer);
     arrfree(gather->sample_stack.frames);
+    hmfree(gather->readings);
     free(gather);
 }
 
@@ -115,16 +120,14 @@ static void add_access(struct ht_gather *gather, const struct ht_sample *sample,
                    (union ht_row_value){.sample = {1, sample->weight}});
 }
 
-static bool take_sample(void *context, const struct ht_sample *sample,
-                        HT_UNUSED struct ht_error *err)
+static void add_sample(struct ht_gather *gather, const struct ht_sample *sample,
+                       const struct ht_recorded_event *counted, uint64_t period)
 {
-    struct ht_gather *gather = context;
     struct ht_profile *profile = gather->profile;
     const struct ht_history *history = gather->capture->history;
 
-    const uint64_t event =
-        ht_profile_intern(profile, *sample->event->name ? sample->event->name : "?");
-    const uint64_t period = sample->period ?: 1;
+    const uint64_t event = ht_profile_intern(profile, *counted->name ? counted->name : "?");
+
     const union ht_row_value counts = {.sample = {1, period}};
     uint64_t until;
     const struct ht_region *region = ht_history_region(
@@ -143,10 +146,35 @@ static bool take_sample(void *context, const struct ht_sample *sample,
     }
     if (gather->parts & HT_GATHER_PLACES)
         ht_profile_add(profile, HT_TABLE_SAMPLES, place, counts);
-    if (gather->parts & HT_GATHER_ACCESSES)
+    if (gather->parts & HT_GATHER_ACCESSES && counted == sample->event)
         add_access(gather, sample, place);
+}
+
+/* A sample that carries counter values counts for each event, by what that has gained since the
+ * last. */
+static bool take_sample(void *context, const struct ht_sample *sample,
+                        HT_UNUSED struct ht_error *err)
+{
+    struct ht_gather *gather = context;
+    struct ht_sample_count count;
+    bool read = false;
+
+    for (size_t i = 0; sample->counts.size && ht_sample_count(sample, i, &count) && count.id; i++) {
+        const struct ht_recorded_event *event =
+            ht_recording_event(gather->capture->recording, count.id);
+        const uint64_t before = hmget(gather->readings, count.id);
+
+        if (!event)
+            continue;
+        read = true;
+        hmput(gather->readings, count.id, count.value);
+        if (count.value > before)
+            add_sample(gather, sample, event, count.value - before);
+    }
+    if (!read)
+        add_sample(gather, sample, sample->event, sample->period ?: 1);
     if (gather->parts & HT_GATHER_BRANCHES)
-        ht_branches_add_sample(&gather->branches, history, sample);
+        ht_branches_add_sample(&gather->branches, gather->capture->history, sample);
     return true;
 }
 

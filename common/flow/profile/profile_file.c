@@ -12,7 +12,8 @@ static const char MAGIC[8] = {'H', 'W', 'T', 'P', 'R', 'O', 'F', '\n'};
 enum {
     VERSION = 1,
     HASH_BYTES = 8,
-    MOST_FILE_BYTES = 64 << 20, /* a row of a few bytes takes about a hundred in memory */
+    MOST_FILE_BYTES = 64 << 20,
+    MOST_ITEMS = 4 << 20, /* strings, rows and nodes, which take about 100 bytes each in memory */
     MOST_STRING_BYTES = 1 << 16,
 };
 
@@ -64,7 +65,18 @@ static int compare_trees(const void *a, const void *b)
                       ((const struct ht_event_tree *)b)->key);
 }
 
-uint8_t *ht_profile_encode(const struct ht_profile *profile)
+static size_t count_items(const struct ht_profile *profile)
+{
+    size_t items = shlenu(profile->strings);
+
+    for (size_t table = 0; table < HT_TABLES; table++)
+        items += hmlenu(profile->tables[table]);
+    for (size_t i = 0; i < hmlenu(profile->trees); i++)
+        items += arrlenu(profile->trees[i].value.nodes);
+    return items;
+}
+
+uint8_t *ht_profile_encode(const struct ht_profile *profile, struct ht_error *err)
 {
     HT_AUTO_ORDER struct ht_profile_order order = ht_profile_order_of(profile);
     HT_AUTO_ARRAY struct ht_event_tree *trees = NULL;
@@ -91,6 +103,11 @@ uint8_t *ht_profile_encode(const struct ht_profile *profile)
 
     const uint64_t hash = htole64(ht_content_hash((struct ht_bytes){out, arrlenu(out)}));
     put_bytes(&out, &hash, HASH_BYTES);
+    if (arrlenu(out) > MOST_FILE_BYTES || count_items(profile) > MOST_ITEMS) {
+        ht_fail(err, "the profile would pass the limit of %s or %s rows; make one for each program",
+                ht_size(MOST_FILE_BYTES).text, ht_count(MOST_ITEMS).text);
+        arrfree(out);
+    }
     return out;
 }
 
@@ -98,6 +115,7 @@ struct reader {
     struct ht_cursor cursor;
     struct ht_profile *profile;
     bool invalid;
+    uint64_t items;
     /* Vectors: the profile's numbers, by the file's. */
     uint64_t *strings;
     uint64_t *binaries;
@@ -123,6 +141,15 @@ static uint64_t get_number(struct reader *reader)
     return 0;
 }
 
+static uint64_t get_count(struct reader *reader)
+{
+    const uint64_t count = get_number(reader);
+
+    reader->items += HT_MIN(count, MOST_ITEMS + 1);
+    reader->invalid |= reader->items > MOST_ITEMS;
+    return count;
+}
+
 static uint64_t translate(struct reader *reader, const uint64_t *numbers, uint64_t number)
 {
     if (number < arrlenu(numbers))
@@ -146,7 +173,7 @@ static void get_words(struct reader *reader, const char *columns, uint64_t *word
 
 static void get_strings(struct reader *reader)
 {
-    for (uint64_t left = get_number(reader); left && reading(reader); left--) {
+    for (uint64_t left = get_count(reader); left && reading(reader); left--) {
         HT_AUTO_FREE char *text = ht_printable(ht_read_string(&reader->cursor));
         /* Names are repeated in output, once for each row or path that has them. */
         text[strnlen(text, MOST_STRING_BYTES)] = '\0';
@@ -167,7 +194,7 @@ static bool is_plausible(enum ht_table table, const struct ht_row *row)
 
 static void get_table(struct reader *reader, enum ht_table table)
 {
-    for (uint64_t left = get_number(reader); left && reading(reader); left--) {
+    for (uint64_t left = get_count(reader); left && reading(reader); left--) {
         struct ht_row row = {0};
 
         get_words(reader, ht_table_columns[table].keys, row.key.words);
@@ -188,7 +215,7 @@ static void get_tree(struct reader *reader)
     struct ht_call_tree *tree = ht_profile_tree(reader->profile, event);
     HT_AUTO_ARRAY uint32_t *path = NULL;
 
-    for (uint64_t left = get_number(reader); left && reading(reader); left--) {
+    for (uint64_t left = get_count(reader); left && reading(reader); left--) {
         const uint64_t depth = get_number(reader);
         const uint64_t label = get_number(reader);
         const uint64_t function = translate(reader, reader->functions, label >> 1);
@@ -231,8 +258,11 @@ static bool decode(struct reader *reader, struct ht_bytes file, struct ht_error 
     get_strings(reader);
     for (enum ht_table table = 0; table < (enum ht_table)HT_TABLES; table++)
         get_table(reader, table);
-    for (uint64_t left = get_number(reader); left && reading(reader); left--)
+    for (uint64_t left = get_count(reader); left && reading(reader); left--)
         get_tree(reader);
+    if (reader->items > MOST_ITEMS)
+        return ht_fail(err, "the profile %s has more than the limit of %s rows", path,
+                       ht_count(MOST_ITEMS).text);
     if (!reading(reader) || reader->cursor.rest.size)
         return ht_fail(err, "the profile %s is invalid near byte %" PRIu64 "; export it again",
                        path, reader->cursor.position);

@@ -6,7 +6,7 @@
 
 enum {
     INDEX_BITS = 10,
- STEPS_AT_ONCE = (1 << INDEX_BITS) - 1, /* whose instructions fit the other 22 bits */
+    STEPS_AT_ONCE = (1 << INDEX_BITS) - 1, /* whose instructions fit the other 22 bits */
     /* Moves that wait for the next time event. Any more are put at the last one. */
     MOST_WAITING_MOVES = 16384,
     MOST_THREAD_NODES = HT_TREE_MOST_NODES, /* in the trees of all threads */
@@ -45,7 +45,7 @@ struct thread {
     struct ht_move *moves; /* a vector */
     /* Of its last step. */
     uint32_t tag;
- enum ht_exit exit;
+    enum ht_exit exit;
     uint64_t link;
 
     struct ht_space space;
@@ -59,7 +59,7 @@ struct thread {
 struct ht_stacks {
     struct ht_stack_output output;
     struct ht_block_notes step_notes;
-struct ht_block_notes notes;
+    struct ht_block_notes notes;
     struct thread **threads; /* a vector */
     struct ht_numbering thread_numbers;
     struct thread **running; /* a vector, by stream */
@@ -71,7 +71,7 @@ struct ht_stacks *ht_stacks_new(const struct ht_stacks_options *options)
 
     stacks->output.options = *options;
     stacks->step_notes.size = 2 * sizeof(struct step_note);
-stacks->notes.size = sizeof(struct note);
+    stacks->notes.size = sizeof(struct note);
     return stacks;
 }
 
@@ -87,7 +87,7 @@ void ht_stacks_rewind(struct ht_stacks *stacks)
     arrfree(stacks->output.events);
     ht_numbering_release(&stacks->thread_numbers);
     ht_block_notes_release(&stacks->step_notes);
-ht_block_notes_release(&stacks->notes);
+    ht_block_notes_release(&stacks->notes);
 }
 
 void ht_stacks_free(struct ht_stacks *stacks)
@@ -122,7 +122,8 @@ static struct sheets sheets_of(struct ht_stacks *stacks, const struct ht_blocks 
                            ht_block_notes_sheet(&stacks->notes, blocks)};
 }
 
-static __attribute__((noinline)) void take_note(struct ht_stacks *stacks, const struct sheets *sheets, ht_step step)
+static __attribute__((noinline)) void take_note(struct ht_stacks *stacks,
+                                                const struct sheets *sheets, ht_step step)
 {
     struct ht_functions *functions = &stacks->output.functions;
     const struct ht_block *block = ht_block_of(sheets->blocks, step);
@@ -133,11 +134,13 @@ static __attribute__((noinline)) void take_note(struct ht_stacks *stacks, const 
     struct note *note = ht_block_note(sheets->details, sizeof(*note), step);
 
     *note = (struct note){block->address, ht_block_end(block), offset, home,
-        .traits = function->traits | (function->offset == offset ? HT_TRAIT_ENTRY : 0)};
+                          .traits =
+                              function->traits | (function->offset == offset ? HT_TRAIT_ENTRY : 0)};
     for (int taken = 0; taken <= HT_STEP_TAKEN; taken++) {
         note->exits[taken] = exit_of(block, taken);
-        ways[taken] = (struct step_note){home | (note->exits[taken] > HT_EXIT_INDIRECT ? TAG_LEAVES : 0),
-                                         (uint32_t)block->instructions << INDEX_BITS | 1};
+        ways[taken] =
+            (struct step_note){home | (note->exits[taken] > HT_EXIT_INDIRECT ? TAG_LEAVES : 0),
+                               (uint32_t)block->instructions << INDEX_BITS | 1};
     }
 }
 
@@ -354,7 +357,7 @@ static struct thread *thread_of(struct ht_stacks *stacks, const struct ht_flow *
         .known = {.id = flow->thread, .cpu = flow->cpu, .stream = flow->stream},
         .stack = {.output = &stacks->output, .number = number},
         .tag = TAG_LEAVES,
-.exit = HT_EXIT_PAUSE,
+        .exit = HT_EXIT_PAUSE,
         .stream = flow->stream,
     };
     arrput(stacks->threads, thread);
@@ -421,10 +424,9 @@ void ht_stacks_follow_run(struct ht_stacks *stacks, const struct ht_flow *flow,
                           const struct ht_run *run)
 {
     struct thread *thread = switch_in(stacks, flow);
-const struct sheets sheets = sheets_of(stacks, flow->blocks);
+    const struct sheets sheets = sheets_of(stacks, flow->blocks);
 
- follow_steps(stacks, thread, &sheets,
-                 run->steps, run->count);
+    follow_steps(stacks, thread, &sheets, run->steps, run->count);
     if (run->event)
         follow_event(stacks, thread, run->event);
 }
@@ -459,16 +461,19 @@ const struct ht_traced_thread *ht_stacks_thread(const struct ht_stacks *stacks, 
 
 enum ht_time_quality ht_stacks_clock(const struct ht_stacks *stacks)
 {
-    unsigned seen = 0;
+    uint64_t under[HT_TIME_INTERPOLATED + 1] = {0}; /* instructions, by their thread's time */
     bool moves = false;
 
     for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
         const struct ht_traced_thread *thread = &stacks->threads[i]->known;
-        if (thread->instructions)
-            seen |= 1U << HT_MIN(thread->quality, HT_TIME_INTERPOLATED);
+        under[HT_MIN(thread->quality, HT_TIME_INTERPOLATED)] += thread->instructions;
         moves |= thread->stamps > 1;
     }
-    if (moves && seen == 1U << HT_TIME_INTERPOLATED)
-        return HT_TIME_INTERPOLATED;
-    return moves && seen == 1U << HT_TIME_TICKS ? HT_TIME_TICKS : HT_TIME_UNKNOWN;
+
+    /* A thread may leave for good before its stream's first timestamp. */
+    const enum ht_time_quality clock = under[HT_TIME_TICKS] ? HT_TIME_TICKS : HT_TIME_INTERPOLATED;
+    if (!moves || (under[HT_TIME_TICKS] && under[HT_TIME_INTERPOLATED]) ||
+        under[HT_TIME_UNKNOWN] > under[clock] / 100)
+        return HT_TIME_UNKNOWN;
+    return clock;
 }

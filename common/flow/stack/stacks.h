@@ -104,5 +104,6 @@ struct ht_traced_thread {
  * idle task, counts as one thread for each stream. */
 const struct ht_traced_thread *ht_stacks_thread(const struct ht_stacks *stacks, uint32_t number);
 
-/* What the times of all threads are: unknown unless each thread that ran has some, in one unit. */
+/* What the times of the threads are. It is unknown where they are in two units, or where threads
+ * with none ran more than a hundredth of what the others did. */
 enum ht_time_quality ht_stacks_clock(const struct ht_stacks *stacks);

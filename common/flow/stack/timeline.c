@@ -257,10 +257,13 @@ void ht_timeline_finish(struct ht_timeline *timeline)
     facts->start = facts->clock ? UINT64_MAX : 0;
     for (uint32_t i = 0; (thread = ht_stacks_thread(timeline->stacks, i)); i++) {
         arrput(facts->threads, *thread);
-        if (facts->clock && thread->instructions)
+        if (facts->clock && thread->quality)
             facts->start = HT_MIN(facts->start, thread->first_time);
         facts->end = HT_MAX(facts->end, facts->clock ? thread->time : thread->instructions);
     }
+    for (size_t i = 0; i < arrlenu(facts->threads); i++)
+        if (!facts->threads[i].quality)
+            facts->threads[i].first_time = facts->start;
 }
 
 const struct ht_timeline_facts *ht_timeline_facts(const struct ht_timeline *timeline)

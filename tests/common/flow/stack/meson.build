@@ -1,0 +1,1 @@
+units += ['common/flow/stack/stacks_test']

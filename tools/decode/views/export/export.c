@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/flow/profile/profile_file.h"
 #include "tools/console/console.h"
+#include "tools/decode/losses.h"
 #include "tools/decode/views/export/binaries.h"
 #include "tools/decode/views/export/format.h"
 #include "tools/decode/views/export/output.h"
@@ -19,12 +20,13 @@ enum {
 };
 
 static bool write_profile(struct inputs *inputs, HT_UNUSED const struct export_options *options,
-                          FILE *out, HT_UNUSED struct ht_error *err)
+                          FILE *out, struct ht_error *err)
 {
-    HT_AUTO_ARRAY uint8_t *bytes = ht_profile_encode(inputs->profile);
+    HT_AUTO_ARRAY uint8_t *bytes = ht_profile_encode(inputs->profile, err);
 
-    fwrite(bytes, 1, arrlenu(bytes), out);
-    return true;
+    if (bytes)
+        fwrite(bytes, 1, arrlenu(bytes), out);
+    return bytes;
 }
 
 const struct format format_profile = {"profile", TAKES_MANY, .binary_output = true,
@@ -172,41 +174,55 @@ static bool write_binary(struct inputs *inputs, const struct format *format,
            format->write_binary(inputs, counts, output.file, err) && output_commit(&output, err);
 }
 
-/* Builds of one name are told apart by their IDs. */
-static char *path_in_folder(const struct inputs *inputs, const struct export_options *options,
-                            struct ht_binary_counts *const *chosen, size_t index)
+static const char *file_name(const struct inputs *inputs, const struct ht_binary_counts *counts)
 {
-    const char *name = basename(ht_profile_binary_name(inputs->profile, chosen[index]->binary));
-    HT_AUTO_FREE char *id = binary_id(inputs->profile, chosen[index]->binary);
-    bool shared = false;
+    return basename(ht_profile_binary_name(inputs->profile, counts->binary));
+}
 
-    for (size_t i = 0; i < arrlenu(chosen) && !shared; i++)
-        shared =
-            i != index &&
-            strcmp(basename(ht_profile_binary_name(inputs->profile, chosen[i]->binary)), name) == 0;
-    return ht_format("%s/%s%s%s%s", options->output, name, shared ? "-" : "",
-                     shared ? basename(id) : "", options->format->suffix);
+/* Builds of one name are told apart by their IDs. A vector, to be freed with losses_free. */
+static char **paths_in_folder(const struct inputs *inputs, const struct export_options *options,
+                              struct ht_binary_counts *const *chosen)
+{
+    struct {
+        const char *key;
+        unsigned value;
+    } *builds = NULL;
+    char **paths = NULL;
+
+    for (size_t i = 0; i < arrlenu(chosen); i++) {
+        const unsigned count = shget(builds, file_name(inputs, chosen[i])) + 1;
+        shput(builds, file_name(inputs, chosen[i]), count);
+    }
+    for (size_t i = 0; i < arrlenu(chosen); i++) {
+        const char *name = file_name(inputs, chosen[i]);
+        HT_AUTO_FREE char *id = binary_id(inputs->profile, chosen[i]->binary);
+        const bool shared = shget(builds, name) > 1;
+        arrput(paths, ht_format("%s/%s%s%s%s", options->output, name, shared ? "-" : "",
+                                shared ? basename(id) : "", options->format->suffix));
+    }
+    shfree(builds);
+    return paths;
 }
 
 static bool write_folder(struct inputs *inputs, const struct export_options *options,
                          struct ht_binary_counts **chosen, struct ht_error *err)
 {
+    HT_AUTO(losses_free) char **paths = paths_in_folder(inputs, options, chosen);
     bool written = false;
 
-    for (size_t i = 0; i < arrlenu(chosen); i++) {
-        HT_AUTO_FREE char *path = path_in_folder(inputs, options, chosen, i);
+    for (size_t i = 0; i < arrlenu(paths); i++) {
         AUTO_OUTPUT struct output output = {0};
 
-        if (!output_open(&output, path, err))
+        if (!output_open(&output, paths[i], err))
             return false;
         if (!inputs_find_code(inputs, chosen[i], err) ||
             !options->format->write_binary(inputs, chosen[i], output.file, err)) {
-            ht_warn(inputs->job->notices, "%s is not written: %s", path, err->message);
+            ht_warn(inputs->job->notices, "%s is not written: %s", paths[i], err->message);
             continue;
         }
         if (!output_commit(&output, err))
             return false;
-        console_say("wrote %s", path);
+        console_say("wrote %s", paths[i]);
         written = true;
     }
     return written || ht_fail(err, "no binary has what --format %s needs", options->format->name);

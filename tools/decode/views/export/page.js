@@ -252,7 +252,7 @@ function timeline() {
         call.start + call.duration >= from && call.depth < MOST_LEVELS);
       // Calls too thin to see do not make the lane taller.
       const levels = lane.shown.reduce(
-        (most, call) => (call.duration * scale >= 2 ? Math.max(most, call.depth + 1) : most), 1);
+        (most, call) => (call.duration * scale >= 4 ? Math.max(most, call.depth + 1) : most), 1);
       lane.shown = lane.shown.filter((call) => call.depth < levels);
       lane.height = MARKS + levels * ROW + 4;
       height += lane.height;

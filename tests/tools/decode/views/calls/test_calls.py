@@ -1,0 +1,106 @@
+"""Call stacks of real programs, as `decode calls` and folded stacks show them."""
+
+import re
+from pathlib import Path
+
+from tests.support import views
+from tests.support.emulated import build, record
+from tests.support.programs import DECODE, Word, capture, run
+from tests.support.views import counters, each_architecture, folded, functions, timed
+
+pytestmark = views.shares_recordings
+
+
+def tree(*arguments: Word) -> list[str]:
+    """The last column, with its indentation."""
+    text = run(DECODE, "calls", *arguments).stdout
+    (heading,) = re.findall(r"^#.*(?=Function$)", text, re.M)
+    return [line[len(heading):] for line in text.splitlines() if line[0] == " "]
+
+
+def paths_to(name: str, data: Path) -> set[str]:
+    """From main on."""
+    return {stack[stack.index(";main;") + 1:] for stack in folded(data) if stack.endswith(";" + name)}
+
+
+@each_architecture
+def test_tail_calls_stubs_and_callbacks(arch: str) -> None:
+    recording = timed(arch)
+    calls = counters(recording)["tail"]
+
+    assert tree("--function", "tail", recording.data) == ["tail {", "  leaf [jumped to]", "} tail"] * calls
+    assert paths_to("printf", recording.data) == {"main;printf"}
+    assert all(path.startswith("main;qsort;") for path in paths_to("compare", recording.data))
+
+
+@each_architecture
+def test_exceptions_and_longjmp(arch: str) -> None:
+    data = timed(arch, "unwind.cc").data
+
+    assert paths_to("landed", data) <= {"main;landed", "main;main.cold;landed"}
+    assert paths_to("inner", data) == {"main;guarded;middle;inner", "main;unguarded;middle;inner"}
+    found = functions(data)
+    assert [found[name]["calls"] for name in ("main", "guarded", "inner", "landed")] == [1, 5, 10, 10]
+    assert not found["main"]["inferred"] and paths_to("printf", data) == {"main;printf"}
+
+
+@each_architecture
+def test_signals(arch: str) -> None:
+    recording = timed(arch, "signals.c", "timer")
+    found = functions(recording.data)
+
+    handlers = "count_signal", "mend_fault", "escape_fault"
+    assert sum(found[name]["calls"] for name in handlers) == counters(recording)["handled"]
+    assert paths_to("mend_fault", recording.data) == {"main;store_thrice;mend_fault"}
+    assert paths_to("spin_step", recording.data) == {"main;spin_step"}
+    assert paths_to("printf", recording.data) == {"main;printf"}
+    assert tree("--function", "escape_fault", "--depth", 1, recording.data) == ["escape_fault [handler]"]
+
+
+@each_architecture
+def test_an_exec_starts_a_new_stack(arch: str) -> None:
+    programs = build(arch, "children.c"), build(arch, "calls.c")
+    stacks = folded(record(arch, *programs, per_thread=False).data)
+    later = [stack for stack in stacks if stack.endswith(";dispatch")]
+
+    assert len(later) == 1 and "execv" not in later[0] and later[0].count(";main;") == 1
+
+
+@each_architecture
+def test_a_trace_that_starts_deep(arch: str) -> None:
+    data = timed(arch, "calls.c", 40).data
+    starts = re.findall(r"^ *(\d+\.\d+) .* compare$", run(DECODE, "calls", data).stdout, re.M)
+    lines = tree("--time", starts[len(starts) // 2] + ",", data)
+
+    assert "[inferred]" in lines[0] and not lines[0].startswith(" ")
+    (main,) = [line for line in lines if line.strip() == "main [inferred] {"]
+    assert {line.index("d") for line in lines if line.strip() == "dispatch"} == {main.index("m") + 2}
+
+
+@each_architecture
+def test_depth_and_least_duration(arch: str) -> None:
+    data = views.untimed(arch).data
+    longest = functions(data)["fibonacci"]["max"]
+
+    assert tree("--function", "main", "--depth", 1, data) == ["main"]
+    assert tree("--function", "fibonacci", "--min-duration", longest, data) == ["fibonacci"]
+    assert "Time is unknown" in run(DECODE, "calls", "--depth", 1, data).stdout
+    assert "bare number" in run(DECODE, "calls", "--min-duration", "1us", data, status=2).stderr
+
+    nanoseconds = functions(timed(arch).data)["main"]["max"]
+    only_main = "--function", "main", timed(arch).data, "--min-duration"
+    assert tree(*only_main, f"{nanoseconds / 1000:.3f} us") == ["main"]
+    assert "no call is as long" in run(DECODE, "calls", *only_main, f"{nanoseconds + 1}ns").stderr
+
+
+def test_gaps_are_shown() -> None:
+    lines = tree(capture("snapshots/juno-uname-002"))
+    assert "-- gap: overflow --" in lines and any("[unfinished]" in line for line in lines)
+
+
+def test_refusals() -> None:
+    data = timed("x86_64").data
+    assert "absent" in run(DECODE, "calls", "--function", "absent", data, status=1).stderr
+    assert "2.5us" in run(DECODE, "calls", "--min-duration", "3 weeks", data, status=2).stderr
+    samples = capture("samples/sleep.data")
+    assert "no traced instructions" in run(DECODE, "calls", samples, status=1).stderr
