@@ -244,7 +244,8 @@ static enum ht_packet_kind read_cycle_count(struct reading *r, uint8_t header)
         cycles += header & 3U;
     } else if (header >= HT_ETM4_CYCLE_COUNT_F1) {
         commit = commits ? read_field(r) : 0;
-        cycles = header & 1 ? 0 : cycles + read_field(r); /* bit 0: the count is unknown */
+        /* Bit 0 says that the count is unknown. */
+        cycles = header & 1 ? 0 : cycles + (uint32_t)ht_bits(read_field(r), 20, 0);
     } else {
         const uint8_t byte = ht_read8(&r->in);
         commit = (byte >> 4U) + (header & 1 ? tracer->registers[HT_TRCIDR8] - 15 : 1);

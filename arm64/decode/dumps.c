@@ -31,7 +31,7 @@ static bool add_dump(struct ht_capture *capture, const struct ht_ini *core,
             return false;
 
     HT_AUTO_FREE char *path = ht_ini_beside(core, fields[FILE_NAME]->value);
-    struct ht_image *image = ht_images_file(capture->images, path);
+    struct ht_image *image = ht_images_dump(capture->images, path);
     uint64_t size = ht_image_code(image, values[OFFSET]).size;
     if (!size && ht_image_problem(image)) {
         ht_warn(capture->notices, "a memory dump has no code: %s", ht_image_problem(image));

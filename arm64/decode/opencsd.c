@@ -4,6 +4,20 @@
 
 #include "common/base/library.h"
 
+/* OpenCSD before 1.4.1 leaks an object for each tree, and one for each mispredicted address. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define MAY_LEAK(call)                \
+    ({                                \
+        __lsan_disable();             \
+        __auto_type result_ = (call); \
+        __lsan_enable();              \
+        result_;                      \
+    })
+#else
+#define MAY_LEAK(call) (call)
+#endif
+
 #define FUNCTIONS(F)                  \
     F(ocsd_get_version)               \
     F(ocsd_get_version_str)           \
@@ -13,6 +27,7 @@
     F(ocsd_dt_attach_packet_callback) \
     F(ocsd_dt_set_gen_elem_outfn)     \
     F(ocsd_dt_add_callback_mem_acc)   \
+    F(ocsd_dt_remove_mem_acc)         \
     F(ocsd_dt_process_data)           \
     F(ocsd_pkt_str)
 /* Its version macros are in hexadecimal, and every 1.x has this name. */
@@ -91,6 +106,19 @@ static const char *configure(const struct ht_tracer *tracer, union config *confi
     }
 }
 
+static bool attach_memory(dcd_tree_handle_t tree, const struct ht_opencsd_calls *calls)
+{
+    return !opencsd.ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
+                                                 calls->fetch, calls->context);
+}
+
+/* The C interface has no call for this, but a new accessor starts with an empty cache. */
+void ht_opencsd_forget_code(dcd_tree_handle_t decoder, const struct ht_opencsd_calls *calls)
+{
+    opencsd.ocsd_dt_remove_mem_acc(decoder, 0, OCSD_MEM_SPACE_ANY);
+    attach_memory(decoder, calls);
+}
+
 static bool attach(dcd_tree_handle_t tree, const struct ht_tracer *tracer,
                    const struct ht_opencsd_calls *calls)
 {
@@ -105,8 +133,7 @@ static bool attach(dcd_tree_handle_t tree, const struct ht_tracer *tracer,
         return false;
     return !calls->element ||
            (!opencsd.ocsd_dt_set_gen_elem_outfn(tree, calls->element, calls->context) &&
-            !opencsd.ocsd_dt_add_callback_mem_acc(tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
-                                                  calls->fetch, calls->context));
+            attach_memory(tree, calls));
 }
 
 dcd_tree_handle_t ht_opencsd_new(const struct ht_tracer *tracer,
@@ -114,7 +141,7 @@ dcd_tree_handle_t ht_opencsd_new(const struct ht_tracer *tracer,
 {
     pthread_mutex_lock(&trees_lock);
     dcd_tree_handle_t tree = opencsd.ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
-    if (tree && !attach(tree, tracer, calls))
+    if (tree && !MAY_LEAK(attach(tree, tracer, calls)))
         opencsd.ocsd_destroy_dcd_tree(HT_STEAL(tree));
     pthread_mutex_unlock(&trees_lock);
     return tree;
@@ -137,9 +164,9 @@ bool ht_opencsd_feed(dcd_tree_handle_t decoder, struct ht_bytes bytes, size_t fr
     opencsd.ocsd_dt_process_data(decoder, OCSD_OP_RESET, 0, 0, NULL, NULL);
     while (from < bytes.size && !*stop) {
         uint32_t used = 0;
-        const ocsd_datapath_resp_t response = opencsd.ocsd_dt_process_data(
+        const ocsd_datapath_resp_t response = MAY_LEAK(opencsd.ocsd_dt_process_data(
             decoder, OCSD_OP_DATA, (ocsd_trc_index_t)from,
-            (uint32_t)HT_MIN(bytes.size - from, PIECE), bytes.data + from, &used);
+            (uint32_t)HT_MIN(bytes.size - from, PIECE), bytes.data + from, &used));
         if (!used || (OCSD_DATA_RESP_IS_FATAL(response) && !persists))
             return false;
         from += used;
@@ -217,12 +244,35 @@ static enum ht_packet_kind kind_of(ocsd_etmv4_i_pkt_type type)
     }
 }
 
+/* OpenCSD lets a field of these run on without end, and keeps its start. */
+static bool has_overlong_field(enum ht_packet_kind kind, struct ht_bytes bytes)
+{
+    enum {
+        MOST_FIELD_BYTES = 5,
+        MOST_TIMESTAMP_BYTES = 9
+    };
+    size_t at = 1;
+    unsigned run = 0;
+
+    if (kind == HT_PACKET_TIMESTAMP) {
+        while (at < bytes.size && bytes.data[at++] >= 0x80 && at <= MOST_TIMESTAMP_BYTES)
+            continue;
+    } else if (kind != HT_PACKET_TRACE_INFO && kind != HT_PACKET_CYCLES) {
+        return false;
+    }
+    for (; at < bytes.size && run < MOST_FIELD_BYTES; at++)
+        run = bytes.data[at] >= 0x80 ? run + 1 : 0;
+    return run == MOST_FIELD_BYTES;
+}
+
 struct ht_packet ht_opencsd_translate(const ocsd_etmv4_i_pkt *packet, struct ht_bytes bytes,
                                       size_t start)
 {
     const etmv4_context_t *context = &packet->context;
     struct ht_packet ours = {kind_of(packet->type), .start = start, .end = start + bytes.size};
 
+    if (has_overlong_field(ours.kind, bytes))
+        ours.kind = HT_PACKET_MALFORMED;
     switch (ours.kind) {
     case HT_PACKET_ATOMS:
         ours.atoms = packet->atom.En_bits;

@@ -23,6 +23,8 @@ const char *ht_opencsd_version_text(void);
 dcd_tree_handle_t ht_opencsd_new(const struct ht_tracer *tracer,
                                  const struct ht_opencsd_calls *calls);
 void ht_opencsd_free(dcd_tree_handle_t decoder);
+/* It caches what it has fetched. This may be called between packets, and for an element. */
+void ht_opencsd_forget_code(dcd_tree_handle_t decoder, const struct ht_opencsd_calls *calls);
 
 /* Resets the decoder and feeds it `bytes` from `from` on, until the end or until `*stop` is set.
  * Packet indexes are offsets in `bytes`. Returns false at a fatal error, unless `persists`. */

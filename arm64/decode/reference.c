@@ -16,10 +16,16 @@ enum {
     WITH_THE_REST = 0x010600,
 };
 
+struct decoder {
+    dcd_tree_handle_t tree;
+    uint32_t space_tag; /* of the code that it has cached */
+};
+
 struct engine {
     const struct ht_arm_trace *trace;
     struct ht_walker *walker;
-    dcd_tree_handle_t *decoders; /* by tracer */
+    struct ht_opencsd_calls calls;
+    struct decoder *decoders; /* by tracer */
     struct ht_path path;
 
     /* All from here on is about one stretch. */
@@ -46,6 +52,20 @@ struct engine {
 static const struct ht_tracer *tracer_of(const struct engine *engine)
 {
     return engine->path.segment->tracer;
+}
+
+static struct decoder *decoder_of(const struct engine *engine)
+{
+    return &engine->decoders[tracer_of(engine) - engine->trace->tracers];
+}
+
+static void track_space(const struct engine *engine)
+{
+    struct decoder *decoder = decoder_of(engine);
+
+    if (decoder->space_tag && decoder->space_tag != engine->walker->space_tag)
+        ht_opencsd_forget_code(decoder->tree, &engine->calls);
+    decoder->space_tag = engine->walker->space_tag;
 }
 
 static bool too_old(const struct engine *engine, uint32_t needed, const char *what)
@@ -269,6 +289,7 @@ static void on_packet(const void *context, const ocsd_datapath_op_t op,
             ht_opencsd_translate(packet, (struct ht_bytes){data, size}, index);
         take_packet(engine, &ours);
     }
+    track_space(engine);
 }
 
 static void give_up(struct engine *engine)
@@ -412,6 +433,7 @@ static void take_element(struct engine *engine, const ocsd_generic_trace_elem *e
     } else if (type != OCSD_GEN_TRC_ELEM_CYCLE_COUNT) {
         close_range(engine, false);
         take_other(engine, element);
+        track_space(engine);
     }
     if (!engine->now.open_end)
         close_range(engine, false);
@@ -436,8 +458,7 @@ static ocsd_datapath_resp_t on_element(const void *context, HT_UNUSED const ocsd
     return OCSD_RESP_CONT;
 }
 
-/* Refusing code stops the decoder from walking far where its result is not wanted. It caches what
- * it is given, so it gets single words of a space that may change. */
+/* Refusing code stops the decoder from walking far where its result is not wanted. */
 static uint32_t on_fetch(const void *context, const ocsd_vaddr_t address,
                          HT_UNUSED const ocsd_mem_space_acc_t space, const uint32_t wanted,
                          uint8_t *buffer)
@@ -450,9 +471,9 @@ static uint32_t on_fetch(const void *context, const ocsd_vaddr_t address,
         return 0;
 
     const struct ht_bytes code = ht_walker_code(engine->walker, address);
-    const size_t most = path->segment->base.bare_space.owner ? wanted : HT_MIN(wanted, 4);
+
     const bool a64 = ht_tracer_is_etm4(tracer_of(engine)) && ht_isa_is_a64(path->isa);
-    const size_t size = ht_arm_code_size(code, most, a64);
+    const size_t size = ht_arm_code_size(code, wanted, a64);
     if (size)
         memcpy(buffer, code.data, size);
     return (uint32_t)size;
@@ -462,8 +483,7 @@ static struct ht_halt follow_stretch(void *context, size_t from)
 {
     struct engine *engine = context;
     const struct ht_tracer *tracer = tracer_of(engine);
-    dcd_tree_handle_t *decoder = &engine->decoders[tracer - engine->trace->tracers];
-    const struct ht_opencsd_calls calls = {engine, on_packet, on_element, on_fetch};
+    dcd_tree_handle_t *decoder = &decoder_of(engine)->tree;
     struct stretch *now = &engine->now;
 
     *now = (struct stretch){
@@ -472,7 +492,7 @@ static struct ht_halt follow_stretch(void *context, size_t from)
         .index = from,
         .packet.kind = HT_PACKET_IGNORE,
     };
-    if (!*decoder && !(*decoder = ht_opencsd_new(tracer, &calls)))
+    if (!*decoder && !(*decoder = ht_opencsd_new(tracer, &engine->calls)))
         ht_warn(engine->trace->capture->notices,
                 "OpenCSD %s cannot decode %s with the registers of this trace unit",
                 ht_opencsd_version_text(), ht_protocol_name(tracer->protocol));
@@ -495,7 +515,8 @@ void *ht_arm_reference_create(const struct ht_trace *trace, struct ht_walker *wa
     struct engine *engine = HT_NEW(struct engine);
     engine->trace = (const struct ht_arm_trace *)trace;
     engine->walker = walker;
-    engine->decoders = ht_allocate(arrlenu(engine->trace->tracers) + 1, sizeof(dcd_tree_handle_t));
+    engine->calls = (struct ht_opencsd_calls){engine, on_packet, on_element, on_fetch};
+    engine->decoders = ht_allocate(arrlenu(engine->trace->tracers), sizeof(struct decoder));
     return engine;
 }
 
@@ -512,8 +533,8 @@ void ht_arm_reference_destroy(void *context)
     struct engine *engine = context;
 
     for (size_t i = 0; i < arrlenu(engine->trace->tracers); i++)
-        if (engine->decoders[i])
-            ht_opencsd_free(engine->decoders[i]);
+        if (engine->decoders[i].tree)
+            ht_opencsd_free(engine->decoders[i].tree);
     free(engine->decoders);
     free(engine);
 }

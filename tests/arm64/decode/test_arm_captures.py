@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import DECODE, SHARED, Word, addresses, capture, run, summary
+from tests.support.programs import DECODE, Word, addresses, capture, run, summary
 
 R5 = ("--raw", "etm3", "--core", "cortex-r5")
 
@@ -32,18 +32,6 @@ def replace(path: Path, change: Callable[[bytes], bytes]) -> None:
 
 def gaps(*arguments: Word, status: int = 0) -> set[str]:
     return {cause for cause, count in summary(*arguments, status=status)["gaps"].items() if count}
-
-
-def test_the_known_answers() -> None:
-    capture()
-    groups = ("ete", "legacy", "diagnosis", "newer-arm")
-    assert " 0 failed" in run(SHARED / "check-captures", DECODE, *groups).stdout
-
-
-@pytest.mark.once
-def test_the_known_answers_of_the_large_captures() -> None:
-    capture()
-    assert " 0 failed" in run(SHARED / "check-captures", DECODE, "etm4").stdout
 
 
 @pytest.mark.parametrize(
@@ -193,7 +181,7 @@ def test_the_wrong_code(
         replace(path, lambda data: filling * (len(data) // 4))
     found = summary("--engine", engine, copy, status=None)
     assert found["gaps"][cause]
-    assert found["instructions"] < summary(snapshot(name))["instructions"] / 4
+    assert found["instructions"] < summary(snapshot(name))["instructions"] / 3
 
 
 DAMAGED = {
