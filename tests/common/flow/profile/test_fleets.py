@@ -22,9 +22,9 @@ def fleet(arch: str) -> list[Path]:
 
 
 def answers(*inputs: Word) -> list[str]:
-    reports = [], ["--sort=line", "--function=leaf"], ["--sort=thread"], ["--annotate", "--function=leaf"]
+    reports = "", "--sort=line --function=leaf", "--sort=thread", "--annotate --function=leaf"
     return [export(name, *inputs) for name in ("folded", "lcov", "autofdo", "bolt", "profile")] + [
-        run(DECODE, "report", *options, *inputs).stdout for options in reports
+        run(DECODE, "report", *options.split(), *inputs).stdout for options in reports
     ]
 
 
@@ -45,8 +45,8 @@ def test_any_grouping_gives_the_same(arch: str, tmp_path: Path) -> None:
 def test_samples_merge_too(tmp_path: Path) -> None:
     inputs = [capture(f"samples/perf.data.{name}") for name in ("weight_struct", "callgraph-3.8")]
     saved = [export_to(tmp_path / one.name, "profile", one) for one in inputs]
-    for options in [], ["--mem"], ["--sort=binary"]:
-        assert views.report(*options, *saved[::-1]) == views.report(*options, *inputs)
+    for option in "--sort=function", "--mem", "--sort=binary":
+        assert views.report(option, *saved[::-1]) == views.report(option, *inputs)
 
 
 def test_time_is_dropped_where_some_trace_has_none() -> None:
@@ -67,7 +67,8 @@ def test_binaries_are_known_by_build_id(tmp_path: Path) -> None:
     moved.rename(tmp_path / "store" / "other")
     assert "leaf" in functions(profile)
     assert "--binaries" in run(DECODE, "export", "--format=lcov", profile, status=1).stderr
-    assert export("lcov", "--binaries", tmp_path / "store", profile) == export("lcov", recordings[1])
+    expected = export("lcov", recordings[1])
+    assert export("lcov", "--binaries", tmp_path / "store", profile) == expected
 
 
 def test_the_manuals_commands_for_gnu_parallel(tmp_path: Path) -> None:

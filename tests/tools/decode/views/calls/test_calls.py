@@ -20,15 +20,16 @@ def tree(*arguments: Word) -> list[str]:
 
 def paths_to(name: str, data: Path) -> set[str]:
     """From main on."""
-    return {stack[stack.index(";main;") + 1:] for stack in folded(data) if stack.endswith(";" + name)}
+    stacks = [stack for stack in folded(data) if stack.endswith(";" + name)]
+    return {stack[stack.index(";main;") + 1:] for stack in stacks}
 
 
 @each_architecture
 def test_tail_calls_stubs_and_callbacks(arch: str) -> None:
     recording = timed(arch)
-    calls = counters(recording)["tail"]
+    expected = ["tail {", "  leaf [jumped to]", "} tail"] * counters(recording)["tail"]
 
-    assert tree("--function", "tail", recording.data) == ["tail {", "  leaf [jumped to]", "} tail"] * calls
+    assert tree("--function", "tail", recording.data) == expected
     assert paths_to("printf", recording.data) == {"main;printf"}
     assert all(path.startswith("main;qsort;") for path in paths_to("compare", recording.data))
 
@@ -40,21 +41,23 @@ def test_exceptions_and_longjmp(arch: str) -> None:
     assert paths_to("landed", data) <= {"main;landed", "main;main.cold;landed"}
     assert paths_to("inner", data) == {"main;guarded;middle;inner", "main;unguarded;middle;inner"}
     found = functions(data)
-    assert [found[name]["calls"] for name in ("main", "guarded", "inner", "landed")] == [1, 5, 10, 10]
+    for name, calls in ("main", 1), ("guarded", 5), ("inner", 10), ("landed", 10):
+        assert found[name]["calls"] == calls
     assert not found["main"]["inferred"] and paths_to("printf", data) == {"main;printf"}
 
 
 @each_architecture
 def test_signals(arch: str) -> None:
     recording = timed(arch, "signals.c", "timer")
-    found = functions(recording.data)
+    data = recording.data
+    found = functions(data)
 
     handlers = "count_signal", "mend_fault", "escape_fault"
     assert sum(found[name]["calls"] for name in handlers) == counters(recording)["handled"]
-    assert paths_to("mend_fault", recording.data) == {"main;store_thrice;mend_fault"}
-    assert paths_to("spin_step", recording.data) == {"main;spin_step"}
-    assert paths_to("printf", recording.data) == {"main;printf"}
-    assert tree("--function", "escape_fault", "--depth", 1, recording.data) == ["escape_fault [handler]"]
+    assert paths_to("mend_fault", data) == {"main;store_thrice;mend_fault"}
+    assert paths_to("spin_step", data) == {"main;spin_step"}
+    assert paths_to("printf", data) == {"main;printf"}
+    assert tree("--function=escape_fault", "--depth=1", data) == ["escape_fault [handler]"]
 
 
 @each_architecture
@@ -74,7 +77,8 @@ def test_a_trace_that_starts_deep(arch: str) -> None:
 
     assert "[inferred]" in lines[0] and not lines[0].startswith(" ")
     (main,) = [line for line in lines if line.strip() == "main [inferred] {"]
-    assert {line.index("d") for line in lines if line.strip() == "dispatch"} == {main.index("m") + 2}
+    indents = {line.index("d") for line in lines if line.strip() == "dispatch"}
+    assert indents == {main.index("m") + 2}
 
 
 @each_architecture

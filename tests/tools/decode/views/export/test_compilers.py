@@ -123,7 +123,7 @@ def test_branch_stacks_give_the_profile_that_trace_does(tmp_path: Path) -> None:
     )
     assert ours.keys() == traced.keys() and len(ours) > 4
     # Neighbouring stacks share one branch.
-    assert all(traced[edge] <= count <= traced[edge] + len(taken) // 31 for edge, count in ours.items())
+    assert all(0 <= count - traced[edge] <= len(taken) // 31 for edge, count in ours.items())
 
 
 def test_one_profile_for_each_binary(tmp_path: Path) -> None:
@@ -132,11 +132,11 @@ def test_one_profile_for_each_binary(tmp_path: Path) -> None:
     assert "/calls" in refusal and "/branchy" in refusal
 
     export_to(tmp_path, "bolt", *both)
-    assert {"calls.fdata", "branchy.fdata", "libc.so.6.fdata"} <= {f.name for f in tmp_path.iterdir()}
+    assert {"calls", "branchy", "libc.so.6"} <= {file.stem for file in tmp_path.glob("*.fdata")}
     assert export("bolt", "--binary", "calls", *both) == (tmp_path / "calls.fdata").read_text()
 
 
-@pytest.mark.parametrize("format, words", [("lcov", "no line table"), ("autofdo", "debug information")])
+@pytest.mark.parametrize("format, words", [("lcov", "no line table"), ("autofdo", "with -g")])
 def test_a_binary_without_lines_is_refused(format: str, words: str) -> None:
     data = record("x86_64", build("x86_64", SOURCE, "-g0"), 1).data
     assert words in run(DECODE, "export", "--format", format, data, status=1).stderr
@@ -154,6 +154,7 @@ def test_names_stay_one_field(tmp_path: Path) -> None:
         assert lines and all(
             line.startswith(prefix) and len(line.split(separator)) == fields for line in lines
         )
-    assert any(views.PRINTABLE_NAME.replace(";", "\\x3b") in stack.split(";") for stack in views.folded(data))
+    frame = views.PRINTABLE_NAME.replace(";", "\\x3b")
+    assert any(frame in stack.split(";") for stack in views.folded(data))
     profile = export_to(tmp_path / "afdo", "autofdo", data)
     assert "onerror" in run("llvm-profdata", "show", "--sample", profile).stdout

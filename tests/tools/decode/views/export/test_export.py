@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import views
 from tests.support.emulated import build, record
-from tests.support.programs import DECODE, capture, run, summary
+from tests.support.programs import DECODE, Word, capture, run, summary
 from tests.support.views import each_architecture, export_to, folded, timed
 
 pytestmark = views.shares_recordings
@@ -19,7 +19,8 @@ FORMATS = "perfetto", "folded", "html", "lcov", "autofdo", "bolt", "profile"
 def test_output_depends_on_neither_jobs_nor_engine(arch: str, tmp_path: Path) -> None:
     data = record(arch, build(arch, "threads.c"), 3, 30, per_thread=False, tick=2000).data
     assert summary(data)["trace_bytes"] > 20_000
-    for view in ["calls"], *(["export", "--format", name] for name in ("profile", "perfetto", "html")):
+    exports = [["export", "--format", name] for name in ("profile", "perfetto", "html")]
+    for view in ["calls"], *exports:
         one, *others = (
             run(DECODE, *view, *options, data).stdout
             for options in (["--jobs=1"], ["--jobs=3"], ["--jobs=2", "--engine=reference"])
@@ -48,14 +49,15 @@ def test_no_file_is_lost(tmp_path: Path) -> None:
 def test_options_of_other_formats_are_refused(tmp_path: Path) -> None:
     data = timed("x86_64").data
     profile = export_to(tmp_path / "profile", "profile", data)
-    for words, arguments in (
-        ("give --format", [data]),
-        ("--max-size", ["--format=folded", "--max-size=1M", data]),
-        ("more than one", ["--format=html", data, data]),
-        ("no timeline", ["--format=perfetto", profile]),
-        ("cannot select", ["--format=folded", "--tid=1", profile]),
-    ):
-        assert words in run(DECODE, "export", *arguments, status=2).stderr  # type: ignore[misc]
+    refusals: dict[str, list[Word]] = {
+        "give --format": [data],
+        "--max-size": ["--format=folded", "--max-size=1M", data],
+        "more than one": ["--format=html", data, data],
+        "no timeline": ["--format=perfetto", profile],
+        "cannot select": ["--format=folded", "--tid=1", profile],
+    }
+    for words, arguments in refusals.items():
+        assert words in run(DECODE, "export", *arguments, status=2).stderr
 
 
 def test_folded_counts_every_instruction_of_a_real_trace() -> None:

@@ -17,7 +17,7 @@ pytestmark = views.shares_recordings
 # Runs after the page's own script, uses it as a reader would, and leaves what it saw in the page.
 READER = """<script>
 const text = (id) => document.getElementById(id).textContent;
-const names = () => [...document.querySelectorAll("tbody tr")].map((row) => row.cells[0].textContent);
+const names = () => [...document.querySelectorAll("tbody tr")].map((r) => r.cells[0].textContent);
 const painted = (id) => {
   const canvas = document.getElementById(id);
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -72,7 +72,8 @@ def test_the_page_works_and_names_stay_text(tmp_path: Path) -> None:
     assert "Emulated" in seen["warnings"] and min(seen["colours"]) > 10
     assert seen["hottest"] == views.rows(recording.data)[0]["function"]
     assert seen["most_called"] == "compare"
-    assert seen["flame"].startswith(seen["tip"].split("\n")[0] + ": ") and ", from " in seen["timeline"]
+    assert seen["flame"].startswith(seen["tip"].split("\n")[0] + ": ")
+    assert ", from " in seen["timeline"]
     assert seen["found"] == [views.PRINTABLE_NAME] and seen["images"] == seen["requests"] == 0
 
 
@@ -85,7 +86,8 @@ def page_data(*arguments: Word) -> Any:
 def test_each_thread_has_a_lane(arch: str) -> None:
     recording = views.threaded(arch)
     lanes = page_data(recording.data)["threads"]
-    assert {int(lane["name"].split()[-1]) for lane in lanes if lane["calls"]} == set(recording.paths)
+    tids = {int(lane["name"].split()[-1]) for lane in lanes if lane["calls"]}
+    assert tids == set(recording.paths)
 
 
 def test_gaps_and_samples_are_on_the_timeline() -> None:

@@ -89,7 +89,7 @@ def test_the_shortest_calls_are_dropped_to_fit(tmp_path: Path) -> None:
     assert cut.slices == [one for one in whole.slices if one[1] >= least] != whole.slices
     chosen = timeline(out, "--max-size", "32K", "--function", "tail", data)
     assert {name for name, _ in chosen.slices} == {"tail", "leaf"}
-    refusal = run(DECODE, "export", "--format=perfetto", "--max-size=100", "-o", out, data, status=2)
+    refusal = run(DECODE, "export", "--format=perfetto", "--max-size=100", data, status=2)
     assert "at least" in refusal.stderr
 
 

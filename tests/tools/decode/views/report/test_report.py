@@ -76,7 +76,8 @@ def test_times_add_up(arch: str) -> None:
     assert main["min"] == main["median"] == main["max"] == main["total_time"] > main["self_time"]
     longest = max(row["total_time"] for row in table["rows"])
     assert sum(row["self_time"] for row in table["rows"]) == longest
-    assert re.match("# Emulated.*\n# Trace.*\n# Time is", run(DECODE, "report", timed(arch).data).stdout)
+    text = run(DECODE, "report", timed(arch).data).stdout
+    assert re.match("# Emulated.*\n# Trace.*\n# Time is interpolated", text)
 
 
 @each_architecture
@@ -88,7 +89,7 @@ def test_sorts_by_line_file_and_binary(arch: str) -> None:
         assert {row["binary"] for row in found} == {"calls"}
         assert key == "binary" or all(row["file"].endswith("/calls.c") for row in found)
     assert sum(row["self"] for row in rows("--sort", "dso", recording.data)) == len(recording.path)
-    assert [row["function"] for row in rows("--by", "calls", "--top", 1, recording.data)] == ["compare"]
+    assert list(functions("--by", "calls", "--top", 1, recording.data)) == ["compare"]
 
 
 @each_architecture
@@ -194,7 +195,8 @@ def test_memory_by_function_line_and_variable(loads: Path) -> None:
         ("fibonaccis", "RAM", 300),
         ("leaves", "L1", 6),
     ]
-    assert [(row["function"], row["latency"]) for row in by_function] == [("fibonacci", 300), ("leaf", 12)]
+    latencies = {row["function"]: row["latency"] for row in by_function}
+    assert latencies == {"fibonacci": 300, "leaf": 12}
     assert len({row["line"] for row in by_line}) == 2 and by_line[0]["file"].endswith("calls.c")
 
 
