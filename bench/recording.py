@@ -3,7 +3,6 @@
 import platform
 import shlex
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from bench import inputs
 from bench.decoding import Settings
@@ -14,12 +13,12 @@ from tests.guest.kernel import AMD64
 from tests.guest.machine import Machine
 from tests.support.programs import CS_RECORD, X86_RECORD, summary
 
-RUNS = 3
+RUNS = 2
 # perf is spared its copy of the code, as we are with --no-embed, and its watch on BPF programs.
 PERF = ["perf", "record", "--no-buildid-cache", "--no-bpf-event"]
 
-# Records with that command; gives the cost of it all, that of the workload, and the file.
-Recorder = Callable[[list[str]], tuple[Cost, Cost, Path]]
+# Records with that command; gives the cost of it all, that of the workload, and the work done.
+Recorder = Callable[[list[str]], tuple[Cost, Cost, int]]
 
 
 def compare(
@@ -30,7 +29,7 @@ def compare(
         runs = [record(command) for _ in range(RUNS)]
         cpu = min(whole.cpu - workload.cpu for whole, workload, _ in runs)
         peak = min(whole.peak for whole, _, _ in runs)
-        figures.append((cpu, peak, summary(runs[-1][2])[key]))
+        figures.append((cpu, peak, runs[-1][2]))
     (our_cpu, our_peak, our_count), (cpu, peak, count) = figures
     same(key, our_count, count, tolerance)
     yield at_most(f"the recorder's own CPU time, {work}", our_cpu, "`perf record`", cpu, 1)
@@ -45,12 +44,12 @@ def samples(settings: Settings) -> Iterator[Result]:
     workload = inputs.program("arm64" if is_arm else "x86_64", "mix.c")
     data, inner = settings.scratch / "perf.data", settings.scratch / "workload"
 
-    def record(command: list[str]) -> tuple[Cost, Cost, Path]:
+    def record(command: list[str]) -> tuple[Cost, Cost, int]:
         whole = once([
             *command, "-e", "cpu-clock:u", "-F", 10000, "-g", "-o", data,
             "--", MEASURE, inner, workload, settings.scaled(10000),
         ])
-        return whole, Cost.parse(inner.read_text()), data
+        return whole, Cost.parse(inner.read_text()), summary(data)["samples"]
 
     # The number of samples goes with the workload's speed, which varies.
     program = str(CS_RECORD if is_arm else X86_RECORD)
@@ -60,20 +59,21 @@ def samples(settings: Settings) -> Iterator[Result]:
 
 def trace(settings: Settings) -> Iterator[Result]:
     machine = Machine(AMD64)
-    steps = f"first={settings.scaled(2_000_000)} sleep=20 " * 20
+    steps = f"first={settings.scaled(1_000_000)} sleep=20 " * 20
 
-    def record(command: list[str]) -> tuple[Cost, Cost, Path]:
+    def record(command: list[str]) -> tuple[Cost, Cost, int]:
         done = guest.run(
             f"./measure whole {shlex.join(command)} -e intel_pt//u -o perf.data"
             f" -- ./measure inner workload {steps} >/dev/null\ncat whole inner"
         )
         whole, inner = done.stdout.splitlines()
-        return Cost.parse(whole), Cost.parse(inner), guest.get("perf.data")
+        found = summary("--symfs", guest.root, guest.get("perf.data"))
+        return Cost.parse(whole), Cost.parse(inner), found["instructions"]
 
     try:
         guest = Guest(machine, settings.scratch)
         guest.put(MEASURE)
         work = "`intel_pt//u` from a model device in a QEMU guest"
-        yield from compare(work, record, guest.recorder, "trace_bytes", 0.01)
+        yield from compare(work, record, guest.recorder, "instructions", 0)
     finally:
         machine.stop()

@@ -59,8 +59,8 @@ enum {
 /* Its counters go on from one thread to the next, so that a stale note asks for nothing. */
 struct ht_lane {
     _Alignas(64) _Atomic uint64_t head; /* words written; the last changes while its block runs */
-    pthread_mutex_t life; /* held by the thread, so that the kernel shows its death */
-    sem_t forked;         /* a child has opened its own lane */
+    pthread_mutex_t life;               /* held by the thread, so that the kernel shows its death */
+    sem_t forked;                       /* a child has opened its own lane */
     atomic_bool used;
     int32_t pid;
     int32_t tid;

@@ -18,7 +18,7 @@ struct ht_emulated_rings {
     struct ht_writer *writer;
     int32_t workload;
     uint64_t round_time; /* nanoseconds; no later record may be older */
-    uint64_t drained; /* bytes, in all */
+    uint64_t drained;    /* bytes, in all */
     struct ht_emulated_ring rings[HT_EMULATED_CPU_LIMIT];
 };
 

@@ -53,11 +53,17 @@ def test_a_child_is_followed(arch: str) -> None:
     assert decoded_paths(recording) == recording.paths
 
 
-def test_exec_is_followed_and_a_crash_gives_the_status(arch: str) -> None:
+def test_exec_is_followed_up_to_a_crash(arch: str) -> None:
     children, crash = build(arch, "children.c"), build(arch, "crash.c")
     recording = record(arch, children, children, crash, "store", 9, per_thread=False)
     assert re.findall(r"COMM exec: (\w+)", sideband(recording)) == ["children", "children", "crash"]
     assert len(recording.paths) == 3
+    assert decoded_paths(recording) == recording.paths
+
+
+def test_a_thread_that_executes_becomes_the_first(arch: str) -> None:
+    recording = record(arch, build(arch, "usurper.c"), build(arch, "calls.c"), per_thread=False)
+    assert "fibonacci" in recording.stdout and len(recording.paths) == 3
     assert decoded_paths(recording) == recording.paths
 
 
@@ -101,6 +107,13 @@ def test_a_pipe_holds_nothing_but_the_recording(arch: str, tmp_path: Path) -> No
     flow = subprocess.check_output([DECODE, "flow", "--format", "ip", "-"], input=done.stdout)
     (dump,) = tmp_path.iterdir()
     assert [int(word, 16) for word in flow.split()] == list(memoryview(dump.read_bytes()).cast("Q"))
+
+
+def test_a_closed_pipe_ends_the_run(arch: str) -> None:
+    endless = '"$0" --emulate -o - "$1" 1000000 | head -c 50000 >/dev/null'
+    program = build(arch, "mix.c")
+    done = run("bash", "-o", "pipefail", "-c", endless, RECORDERS[arch], program, status=1)
+    assert "Broken pipe" in done.stderr
 
 
 @pytest.mark.parametrize("how", ["store", "wild"])
