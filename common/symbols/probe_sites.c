@@ -71,7 +71,7 @@ bool ht_symbol_enters(const struct ht_raw_symbol *symbol, const char *name)
     if (is_called(text, name))
         return true;
     text[strcspn(text, ".")] = '\0';
-    return !strcmp(text, name);
+    return is_called(text, name);
 }
 
 static const struct ht_dwarf_scope *outermost(const struct ht_dwarf_scopes *scopes, int32_t index)

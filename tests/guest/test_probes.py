@@ -51,7 +51,7 @@ def test_a_kernel_function_is_probed_at_its_live_sites_only(guest: Guest) -> Non
         grep probed /proc/kallsyms >kallsyms
         {DEFINED}
     """)
-    assert not done.stdout
+    assert not done.stdout and "refuses" not in done.stderr
     assert re.search(r"skips claim, inlined in start at probed.c:\d+: .*__init", done.stderr)
     assert re.search("skips claim, inlined in forbidden_user .*blacklist", done.stderr)
     kallsyms = guest.get("kallsyms")
@@ -63,10 +63,15 @@ def test_a_kernel_function_is_probed_at_its_live_sites_only(guest: Guest) -> Non
 @pytest.mark.parametrize("user", ["root", "user"])
 def test_a_function_stops_the_flight_recorder(guest: Guest, user: str) -> None:
     """Root uses a probe, and the other account a hardware breakpoint."""
-    guest.plant("echo 2 >/proc/sys/kernel/perf_event_paranoid; chmod 777 .")
-    steps = "first=900 sleep=50 second=20 sleep=1500 third=900"
-    command = f"{guest.recorder} --snapshot-on second --per-thread -m 16,16 workload {steps}"
-    guest.run(f"su {user} -c '{command}'")
-    first, _, third = loops(guest)
+    steps = "first=900 cpu=1 sleep=1500 third=900"
+    options = "--snapshot-on sched_setaffinity --per-thread -m 16,16"
+    guest.run(f"""
+        cd /proc/sys/kernel
+        trap "echo $(cat perf_event_paranoid) >$PWD/perf_event_paranoid" EXIT
+        echo 2 >perf_event_paranoid
+        cd /test
+        su {user} -c '{guest.recorder} {options} workload {steps}'
+    """)
+    first, third = loops(guest)
     path = addresses(guest.get("perf.data"))
     assert path[:len(first.path())] == first.path() and not set(third.instructions) & set(path)

@@ -1,1 +1,2 @@
 executable('inspect', 'inspect.c', dependencies: decoding)
+units += 'common/symbols/jit_test'

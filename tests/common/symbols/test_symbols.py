@@ -62,12 +62,13 @@ def test_cxx_and_rust_names_are_demangled_and_all_stay_text(tmp_path: Path) -> N
         "_ZN5space5Shape4areaEi": "space::Shape::area",
         "_ZN4core3fmt5write17h0123456789abcdefE": "core::fmt::write",
         "_RNvCs1234_7mycrate3foo": "mycrate::foo",
+        "_Z5innerbQcold": "inner.cold",
         "_Znot_mangled": "_Znot_mangled",
         "escape_Q": "escape_\\x1b",
     }
     source = "".join(f"int {name}(void) {{ return {n}; }}" for n, name in enumerate(expected))
     path = library(tmp_path, source)
-    path.write_bytes(path.read_bytes().replace(b"escape_Q", b"escape_\x1b"))
+    path.write_bytes(path.read_bytes().replace(b"escape_Q", b"escape_\x1b").replace(b"Qc", b".c"))
     assert set(expected.values()) <= set(listing(path).functions)
 
 

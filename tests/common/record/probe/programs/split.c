@@ -18,13 +18,15 @@ int split(int amount)
 
 int (*volatile pointer)(int) = split;
 
-int main(int count, char **arguments)
+int main(void)
 {
-    split(count);
-    split(count + 2);
-    split(count + 3);
-    split(count + 4);
-    pointer(count);
-    pointer(count + 5);
-    return !arguments;
+    static volatile int amounts[] = {1, 4, 5, 2};
+
+    split(amounts[0]);
+    split(amounts[1]);
+    split(amounts[2]);
+    split(amounts[3]);
+    pointer(1);
+    pointer(6);
+    return 0;
 }
