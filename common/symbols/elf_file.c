@@ -128,6 +128,8 @@ uint64_t ht_elf_dynamic(const struct ht_elf *elf, int64_t tag)
 
 static void read_programs(struct ht_elf *elf)
 {
+    /* A debug file keeps the program headers of bytes that it does not hold. */
+    const bool holds_all = !ht_elf_is_debug_only(elf);
     size_t count = 0;
     GElf_Phdr program;
 
@@ -138,10 +140,9 @@ static void read_programs(struct ht_elf *elf)
         arrput(elf->programs, program);
         if (program.p_type != PT_LOAD)
             continue;
-        /* A debug file keeps the program headers of bytes that it does not hold. */
         if (ht_bytes_slice(elf->bytes, program.p_offset, program.p_filesz).size <
                 program.p_filesz &&
-            !ht_elf_is_debug_only(elf))
+            holds_all)
             note_damage(elf, "it is cut short");
         arrput(elf->segments,
                ((struct ht_load_segment){program.p_offset, program.p_filesz, program.p_vaddr,

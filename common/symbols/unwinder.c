@@ -4,6 +4,11 @@
 #include "common/symbols/unwind_libdw.h"
 #include "common/symbols/unwind_libunwind.h"
 
+/* The loader's entry code has no unwind information, and no caller either. It is this short. */
+enum {
+    ENTRY_SIZE = 96
+};
+
 struct ht_unwinder {
     struct ht_libunwind *native; /* NULL where libunwind cannot serve this file */
     struct ht_libdw *own;
@@ -40,12 +45,14 @@ enum ht_step_result ht_unwind_step(struct ht_image *image, struct ht_step *step)
     struct ht_unwinder *unwinder = image->unwinder;
     enum ht_step_result result =
         unwinder->native ? ht_libunwind_step(unwinder->native, step) : HT_STEP_NO_INFO;
-    if (result == HT_STEP_NO_INFO)
+    /* libunwind 1.6 fails on the opcode that marks a signed return address. */
+    if (result == HT_STEP_NO_INFO || (result == HT_STEP_FAILED && !step->ran_off_stack))
         result = step_with_libdw(&unwinder->own, elf, step);
     if (result != HT_STEP_NO_INFO)
         return result;
     const struct ht_elf *debug = ht_binary_debug_file(image->binary);
-    return debug && ht_elf_dwarf_section(debug, "frame")
-               ? step_with_libdw(&unwinder->debug, debug, step)
-               : HT_STEP_NO_INFO;
+    if (debug && ht_elf_dwarf_section(debug, "frame"))
+        result = step_with_libdw(&unwinder->debug, debug, step);
+    const bool at_entry = elf->header.e_entry && step->callee.pc - elf->header.e_entry < ENTRY_SIZE;
+    return result == HT_STEP_NO_INFO && at_entry ? HT_STEP_OUTERMOST : result;
 }

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.common.record.probe.scenarios import BUILDS, INET_PTON, PROGRAMS, check_resolver, resolver
+from tests.common.record.probe.scenarios import (
+    BUILDS, INET_PTON, PROGRAMS, check_resolver, resolver,
+)
 from tests.common.symbols.inspection import example, stacks
 from tests.guest.guest import Guest, on
 from tests.guest.kernel import ALL, AMD64, ARM64_6_12

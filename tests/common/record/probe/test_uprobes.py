@@ -1,4 +1,4 @@
-"""User probes on the host, where the tests run as root; tests/guest/test_probes.py needs no root."""
+"""User probes on the host, if the tests run as root. tests/guest/test_probes.py needs no root."""
 
 import os
 import shutil
