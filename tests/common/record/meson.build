@@ -1,0 +1,1 @@
+units += 'common/record/ring_test'

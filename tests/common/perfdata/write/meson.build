@@ -1,0 +1,1 @@
+units += 'common/perfdata/write/additions_test'
