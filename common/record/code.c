@@ -35,6 +35,7 @@ struct file {
     struct ht_mapped_file known; /* it owns its path */
     int fd;                      /* or -1 */
     bool announced;              /* its identity is in the recording */
+    bool recent;                 /* it was mapped during the recording, and not only before it */
     const char *problem;         /* why it cannot be embedded, or NULL */
     pid_t pid;                   /* of a perf map: as we see it, and as it sees itself */
     pid_t own_pid;
@@ -54,6 +55,7 @@ struct mapping {
     uint64_t start;
     uint64_t size;
     uint32_t protection;
+    uint64_t time;
     struct ht_mapped_file file;
 };
 
@@ -105,6 +107,8 @@ static struct mapping read_mapping(struct ht_bytes record)
     mapping.protection = ht_read32(&cursor);
     ht_read32(&cursor); /* flags */
     mapping.file.identity.path = ht_read_string(&cursor);
+    /* The record ends in TIME, CPU and IDENTIFIER. */
+    mapping.time = ht_load64(record.data + record.size - 3 * sizeof(uint64_t));
     return mapping;
 }
 
@@ -199,6 +203,7 @@ static void note_file(struct ht_code *code, const struct mapping *mapping)
 {
     struct file *file = file_for(code, MAPPED, &mapping->file);
 
+    file->recent |= mapping->time != 0;
     if (file->fd >= 0 || (file->announced && !code->embeds))
         return;
     const bool found = (code->embeds || !file->known.identity.build_id.size) && find(file, mapping);
@@ -226,7 +231,7 @@ static void note_jitdump(struct ht_code *code, const struct mapping *mapping)
 }
 
 /* Anyone can write to /tmp, so a link there is not followed. */
-static void find_perf_map(struct file *file)
+static bool find_perf_map(struct file *file)
 {
     HT_AUTO_FREE char *inside =
         ht_format("/proc/%d/root/tmp/perf-%d.map", file->pid, file->own_pid);
@@ -236,6 +241,7 @@ static void find_perf_map(struct file *file)
     for (size_t i = 0; i < HT_LENGTH(paths) && file->fd < 0; i++)
         if (lstat(paths[i], &status) == 0 && S_ISREG(status.st_mode))
             try_path(file, paths[i]);
+    return file->fd >= 0;
 }
 
 static void note_generated_code(struct ht_code *code, pid_t pid)
@@ -339,27 +345,32 @@ static bool embed_file(struct ht_code *code, struct file *file, uint64_t *room,
     return good;
 }
 
+static void leave_out(struct ht_code *code, const struct file *file, const char *why, bool warn)
+{
+    const struct ht_embedded entry = {.identity = file->known.identity, .left_out = why};
+    struct ht_error ignored;
+
+    ht_writer_embed(code->writer, &entry, (struct ht_bytes){0}, &ignored);
+    if (warn)
+        ht_warn(code->plan->notices, "%s is not embedded: %s", entry.identity.path, why);
+}
+
 void ht_code_embed(struct ht_code *code, struct ht_outcome *outcome)
 {
     uint64_t room = code->plan->options->embed_limit ?: HT_DEFAULT_EMBED_LIMIT;
     struct ht_error why;
-    struct ht_error ignored;
 
-    for (size_t i = 0; code->embeds && i < shlenu(code->files); i++) {
-        struct file *file = &code->files[i];
-        if (file->role == PERF_MAP)
-            find_perf_map(file);
-        if (file->role == PERF_MAP && file->fd < 0)
-            continue;
-        if (embed_file(code, file, &room, &why)) {
-            outcome->files_embedded++;
-            continue;
+    /* With -a, the files of processes that slept throughout must not use up the limit. */
+    for (int recent = true; code->embeds && recent >= false; recent--) {
+        for (size_t i = 0; i < shlenu(code->files); i++) {
+            struct file *file = &code->files[i];
+            if ((file->recent || file->role != MAPPED) != recent ||
+                (file->role == PERF_MAP && !find_perf_map(file)))
+                continue;
+            if (embed_file(code, file, &room, &why))
+                outcome->files_embedded++;
+            else
+                leave_out(code, file, why.message, outcome->files_left_out++ < WARNINGS_MAX);
         }
-        const struct ht_embedded entry = {.identity = file->known.identity,
-                                          .left_out = why.message};
-        ht_writer_embed(code->writer, &entry, (struct ht_bytes){0}, &ignored);
-        if (outcome->files_left_out++ < WARNINGS_MAX)
-            ht_warn(code->plan->notices, "%s is not embedded: %s", entry.identity.path,
-                    why.message);
     }
 }

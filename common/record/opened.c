@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/perfdata/put.h"
+#include "common/perfdata/write/records.h"
 #include "common/record/arch.h"
 #include "common/record/refusal.h"
 
@@ -45,7 +47,9 @@ static bool relax(const struct ht_plan *plan, struct ht_event *event, int error)
     }
     if (error != EINVAL)
         return false;
-    if (attr->build_id) {
+    if (attr->read_format) {
+        attr->read_format = 0;
+    } else if (attr->build_id) {
         attr->build_id = false;
     } else if (attr->sample_type & PERF_SAMPLE_WEIGHT_STRUCT) {
         attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
@@ -108,7 +112,8 @@ static bool adopt(const struct opener *opener, struct ht_ring *ring, size_t inde
     const struct ht_event *event = &opener->events[index];
     uint64_t id;
 
-    arrput(opener->opened->instances, ((struct ht_instance){fd, index}));
+    arrput(opener->opened->instances,
+           ((struct ht_instance){fd, index, arrlenu(opener->opened->rings)}));
     if (ioctl(fd, PERF_EVENT_IOC_ID, &id))
         return ht_fail(opener->err, "cannot read the ID of %s: %m", event->name);
     arrput(opener->opened->ids[index], ((struct ht_event_id){id, ring->index, ring->cpu, thread}));
@@ -216,6 +221,29 @@ void ht_opened_open_bells(struct ht_opened *opened, const struct ht_plan *plan,
     };
     open_all(&(struct opener){opened, plan, bell, (uint64_t)getpagesize(), true, &ignored},
              threads);
+}
+
+void ht_opened_report_losses(const struct ht_opened *opened, struct ht_writer *writer)
+{
+    const struct ht_instance *instance = opened->instances;
+
+    for (size_t i = 0; i < arrlenu(opened->rings); i++) {
+        const struct ht_ring *ring = &opened->rings[i];
+        HT_AUTO_ARRAY uint8_t *body = NULL;
+        uint64_t count_and_lost[2];
+        uint64_t lost = 0;
+        for (; instance < opened->instances + arrlen(opened->instances) && instance->ring == i;
+             instance++)
+            if (read(instance->fd, count_and_lost, sizeof(count_and_lost)) ==
+                sizeof(count_and_lost))
+                lost += count_and_lost[1];
+        if (lost <= ring->reported_lost)
+            continue;
+        ht_put64(&body, 0); /* the ID: any event of the ring */
+        ht_put64(&body, lost - ring->reported_lost);
+        ht_write_sideband(writer, &(struct ht_origin){.pid = -1, .tid = -1, .cpu = ring->cpu},
+                          PERF_RECORD_LOST, 0, ht_bytes_of(body));
+    }
 }
 
 void ht_opened_close(struct ht_opened *opened)

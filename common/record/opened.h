@@ -7,6 +7,7 @@
 struct ht_instance {
     int fd;
     size_t event;
+    size_t ring;
 };
 
 /* Each field is a vector. */
@@ -24,4 +25,7 @@ bool ht_opened_open(struct ht_opened *opened, struct ht_plan *plan, const pid_t 
  * its file is still there. It leaves out whatever the kernel refuses. */
 void ht_opened_open_bells(struct ht_opened *opened, const struct ht_plan *plan,
                           const pid_t *threads);
+/* The kernel reports lost records only along with a later one. This writes the reports that are
+ * still owed, once the events are stopped and the rings drained. */
+void ht_opened_report_losses(const struct ht_opened *opened, struct ht_writer *writer);
 void ht_opened_close(struct ht_opened *opened);

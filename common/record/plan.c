@@ -311,6 +311,7 @@ static void finish_event(const struct ht_plan *plan, size_t index)
     attr->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                          PERF_SAMPLE_IDENTIFIER;
     attr->sample_id_all = true;
+    attr->read_format = PERF_FORMAT_LOST;
     attr->inherit = plan->inherit && !event->all_tasks;
     attr->disabled = !event->follows;
     attr->enable_on_exec = ht_plan_starts_target(plan) && !event->follows && !event->all_tasks &&

@@ -127,6 +127,8 @@ static enum ht_ring_state drain_records(struct ht_ring *ring, struct copier copi
             const enum ht_ring_state state = take_aux(ring, copier, record.data);
             worst = HT_MAX(worst, state);
         }
+        if (ht_load32(record.data) == PERF_RECORD_LOST)
+            ring->reported_lost += ht_load64(record.data + 16);
         ht_writer_record(copier.writer, record);
         tail += record.size;
     }

@@ -25,7 +25,8 @@ struct ht_ring {
     uint64_t data_size;
     const uint8_t *aux; /* or NULL */
     uint64_t aux_size;
-    uint64_t copied; /* where in the stream the trace that is not yet written starts */
+    uint64_t copied;        /* where in the stream the trace that is not yet written starts */
+    uint64_t reported_lost; /* the sum of its LOST records */
 
     bool overwrites;
     bool head_wraps;

@@ -404,7 +404,6 @@ static bool keep_time(struct session *session)
     /* A sink that several CPUs share is emptied only when the last of them stops. */
     if (expired(session, DRAIN, SECOND / (session->plan->options->drains_per_second ?: 1))) {
         command_all_tracers(session, PERF_EVENT_IOC_DISABLE);
-        drain(session, false);
         command_all_tracers(session, PERF_EVENT_IOC_ENABLE);
     }
     if (expired(session, PAIR, SECOND))
@@ -445,6 +444,7 @@ static void stop(struct session *session)
     set_enabled(session, false);
     command_events(session, true, PERF_EVENT_IOC_DISABLE);
     drain(session, false);
+    ht_opened_report_losses(&session->opened, session->writer);
     freeze_if_triggered(session);
     if (!session->frozen && (options->snapshot_on_exit || (options->snapshot_on_crash && crashed)))
         take_snapshot(session);
@@ -490,8 +490,10 @@ bool ht_session_run(struct ht_plan *plan, struct ht_outcome *outcome, struct ht_
 
     while (next_signal(&session))
         continue;
+    /* A command that only set the duration has not failed by being cut short. */
+    const bool counts = ht_plan_starts_target(plan) || ht_workload_ended(&session.workload);
     ht_workload_end(&session.workload, &session.stopping);
-    outcome->status = ht_workload_status(&session.workload);
+    outcome->status = counts ? ht_workload_status(&session.workload) : 0;
     ht_close_auto(&session.signals);
     sigprocmask(SIG_SETMASK, &session.old_mask, NULL);
     return good;

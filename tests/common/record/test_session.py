@@ -163,10 +163,12 @@ def test_a_closed_pipe_ends_the_recording() -> None:
     assert "Broken pipe" in done.stderr and Path("status").read_text() == "1\n"
 
 
-def test_lost_records_are_counted_with_a_remedy() -> None:
-    stall = f"kill -STOP $PPID; {busy()} first; kill -CONT $PPID; {busy()} second second"
-    closing = run("taskset", "-c", min(os.sched_getaffinity(0)), *RECORD, "-m", 1, "sh", "-c", stall)
-    assert re.search(r"with losses.*\n  lost \d+ records to a full ring: try -m", closing.stderr)
+@pytest.mark.parametrize("afterwards", [":", "{} second second"], ids=["at-the-end", "midway"])
+def test_lost_records_are_counted_with_a_remedy(afterwards: str) -> None:
+    stall = f"kill -STOP $PPID; {busy()} first; kill -CONT $PPID; {afterwards.format(busy())}"
+    one_cpu = "taskset", "-c", min(os.sched_getaffinity(0))
+    closing = run(*one_cpu, *RECORD, "-m", 1, "sh", "-c", stall).stderr
+    assert re.search(r"with losses.*\n  lost \d+ records to a full ring: try -m", closing)
 
 
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=["build-id", "hash"])
