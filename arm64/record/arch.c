@@ -287,6 +287,7 @@ const struct ht_record_arch ht_arm64_record = {
     .trace_name = "CoreSight trace",
     .user_registers = (UINT64_C(1) << 33) - 1, /* X0 to X30, SP and PC */
     .auxtrace_type = HT_AUXTRACE_CS_ETM,
+    .trace_is_framed = true,
     .configure = configure,
     .check_filters = check_filters,
     .put_auxtrace_info = put_auxtrace_info,

@@ -45,6 +45,17 @@ struct perf_event_attr ht_event_attr(const struct ht_event *event)
     return attr;
 }
 
+void ht_event_set_named(struct ht_event *event, const struct ht_named_event *named)
+{
+    HT_AUTO(ht_names_free) char **cores = ht_pmu_cores(&event->pmu->machine);
+    const bool raw = named->type == PERF_TYPE_RAW;
+
+    event->attr.type = raw ? event->pmu->type : named->type;
+    event->config[0] = named->config;
+    if (!raw && arrlenu(cores) > 1)
+        event->config[0] |= (uint64_t)event->pmu->type << PERF_PMU_TYPE_SHIFT;
+}
+
 bool ht_event_is_on(const struct ht_event *event, const char *pmu)
 {
     return event->pmu && !strcmp(event->pmu->name, pmu);

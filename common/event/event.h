@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "common/event/names.h"
 #include "common/event/pmu.h"
 
 enum ht_call_graph_mode {
@@ -47,6 +48,8 @@ struct ht_event ht_event_copy(const struct ht_event *event);
 
 /* config3 is in no header that we build against, so whoever opens the event adds it. */
 struct perf_event_attr ht_event_attr(const struct ht_event *event);
+/* Makes it a hardware, cache or raw event of its core PMU. */
+void ht_event_set_named(struct ht_event *event, const struct ht_named_event *named);
 bool ht_event_is_on(const struct ht_event *event, const char *pmu);
 bool ht_event_is_core(const struct ht_event *event);
 /* Where the group of events[index] starts. */

@@ -208,13 +208,8 @@ static bool add_named(const struct parser *parser, const struct ht_named_event *
     HT_AUTO(ht_names_free) char **cores = ht_pmu_cores(parser->machine);
     for (size_t i = 0; i < arrlenu(cores); i++) {
         struct ht_pmu *pmu = ht_pmu_open(parser->machine, cores[i]);
-        if (!pmu)
-            continue;
-        struct ht_event *event = add(events, pmu, named->type, named->config);
-        if (named->type == PERF_TYPE_RAW)
-            event->attr.type = pmu->type;
-        else if (arrlenu(cores) > 1)
-            event->config[0] |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+        if (pmu)
+            ht_event_set_named(add(events, pmu, 0, 0), named);
     }
     return *events || ht_fail(parser->err,
                               "cannot record %s: this machine offers no hardware counters, as is "

@@ -200,12 +200,23 @@ static void choose(struct ht_event *event, struct ht_field field, uint64_t value
     event->chosen[field.word] |= field.mask;
 }
 
+/* As in cpu/r01c2/ and cpu_core/cycles/. */
+static bool apply_name(struct ht_event *event, const char *name)
+{
+    struct ht_named_event named;
+
+    if (!ht_event_is_core(event) || !ht_named_event_find(name, &named) ||
+        named.type == PERF_TYPE_SOFTWARE)
+        return false;
+    ht_event_set_named(event, &named);
+    return true;
+}
+
 static bool apply_term(struct ht_event *event, struct term term, struct ht_error *err)
 {
     const unsigned word = ht_config_word(term.name);
     const struct ht_field field = word < HT_CONFIG_WORDS ? (struct ht_field){word, UINT64_MAX}
                                                          : ht_pmu_field(event->pmu, term.name);
-    struct ht_named_event raw;
     uint64_t value = 1;
 
     if (term.name[0] == '@') {
@@ -225,10 +236,7 @@ static bool apply_term(struct ht_event *event, struct term term, struct ht_error
     for (enum common_term which = 0; which < COMMON_TERMS; which++)
         if (!strcasecmp(term.name, common_terms[which].name))
             return apply_common(event, which, term.value, err);
-    if (term.value || !ht_named_event_find(term.name, &raw) || raw.type != PERF_TYPE_RAW)
-        return fail_unknown(event, term.name, err);
-    choose(event, (struct ht_field){0, UINT64_MAX}, raw.config);
-    return true;
+    return (!term.value && apply_name(event, term.name)) || fail_unknown(event, term.name, err);
 }
 
 /* Cuts `text` up in place, and gives a vector. */

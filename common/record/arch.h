@@ -16,6 +16,8 @@ struct ht_record_arch {
     uint32_t auxtrace_type;
     /* In a snapshot ring the head wraps at the ring's size, and AUX records say nothing useful. */
     bool snapshot_head_wraps;
+    /* perf 6.1 cuts such trace at an AUX record only if that has its ring's CPU, even -1. */
+    bool trace_is_framed;
 
     /* Gives the user's events their defaults, and checks them against the hardware. It may add
      * events and narrow plan->cpus. */

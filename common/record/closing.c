@@ -63,7 +63,7 @@ static void put_losses(FILE *out, const struct ht_plan *plan, const struct ht_ou
                 (unsigned long long)plan->data_size / 1024 * 4);
     }
     if (outcome->lost_samples) {
-        put_count(out, "\n  the hardware dropped ", outcome->lost_samples, "sample");
+        put_count(out, "\n  the kernel or the hardware dropped ", outcome->lost_samples, "sample");
         fputs(": sample less often, or fewer precise events at once", out);
     }
     if (outcome->throttles) {

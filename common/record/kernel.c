@@ -270,15 +270,20 @@ static bool write_core(const struct ht_kernel *kernel, int core, int to, struct 
     return good;
 }
 
-int ht_kernel_copy_text(const struct ht_kernel *kernel, struct ht_error *err)
+bool ht_kernel_can_copy(struct ht_error *err)
 {
     HT_AUTO_FD const int core = ht_file_open(KCORE, err);
 
-    if (core < 0) {
-        ht_fail_more(err, "it needs root, CONFIG_PROC_KCORE, and a kernel that is not locked down");
-        return -1;
-    }
-    const int to = ht_file_temporary(err);
+    return core >= 0 ||
+           ht_fail_more(err,
+                        "it needs root, CONFIG_PROC_KCORE, and a kernel that is not locked down");
+}
+
+int ht_kernel_copy_text(const struct ht_kernel *kernel, struct ht_error *err)
+{
+    HT_AUTO_FD const int core = ht_file_open(KCORE, err);
+    const int to = core < 0 ? -1 : ht_file_temporary(err);
+
     if (to < 0 || write_core(kernel, core, to, err))
         return to;
     close(to);

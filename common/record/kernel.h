@@ -15,6 +15,8 @@ HT_DEFINE_AUTO(struct ht_kernel, ht_kernel_free)
 /* Writes the mappings and build IDs of the kernel and its modules. */
 void ht_kernel_describe(const struct ht_kernel *kernel, struct ht_writer *writer);
 
+/* Whether this user can read the live text. */
+bool ht_kernel_can_copy(struct ht_error *err);
 /* These return a nameless file, for the caller to close, or -1: the live text as an ELF core, and
  * a copy of a file such as /proc/kallsyms. */
 int ht_kernel_copy_text(const struct ht_kernel *kernel, struct ht_error *err);

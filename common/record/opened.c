@@ -239,10 +239,13 @@ void ht_opened_report_losses(const struct ht_opened *opened, struct ht_writer *w
                 lost += count_and_lost[1];
         if (lost <= ring->reported_lost)
             continue;
-        ht_put64(&body, 0); /* the ID: any event of the ring */
+        /* Some kernels also count samples that they dropped for reasons of their own. */
+        if (ring->was_crowded)
+            ht_put64(&body, 0); /* the ID: any event of the ring */
         ht_put64(&body, lost - ring->reported_lost);
         ht_write_sideband(writer, &(struct ht_origin){.pid = -1, .tid = -1, .cpu = ring->cpu},
-                          PERF_RECORD_LOST, 0, ht_bytes_of(body));
+                          ring->was_crowded ? PERF_RECORD_LOST : PERF_RECORD_LOST_SAMPLES, 0,
+                          ht_bytes_of(body));
     }
 }
 

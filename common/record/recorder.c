@@ -61,6 +61,7 @@ static void describe(struct ht_recorder *recorder, struct ht_event_id *const *id
         .cpus_present = (uint32_t)arrlast(plan->online) + 1,
         .cpus_online = (uint32_t)arrlenu(plan->online),
         .compression_level = options->compression_level,
+        .frames_lack_cpu = plan->arch->trace_is_framed && !plan->per_cpu,
     };
     for (size_t i = 0; i < arrlenu(plan->events); i++)
         describe_event(recorder, i, ids[i]);

@@ -112,6 +112,7 @@ static enum ht_ring_state drain_records(struct ht_ring *ring, struct copier copi
     enum ht_ring_state worst = HT_RING_RUNS;
     uint8_t joined[UINT16_MAX];
 
+    ring->was_crowded |= head - ring->page->data_tail + UINT16_MAX >= ring->data_size;
     for (uint64_t tail = ring->page->data_tail; tail < head;) {
         const uint64_t at = tail & (ring->data_size - 1);
         struct ht_bytes record = {data + at, ht_load16(data + at + 6)};

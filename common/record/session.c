@@ -276,8 +276,11 @@ static bool prepare(struct session *session)
     struct ht_plan *plan = session->plan;
     struct ht_time_conversion conversion;
 
-    if (!take_signals(session) ||
-        !ht_control_open(&session->control, plan->options->control, session->err) ||
+    if (!take_signals(session))
+        return false;
+    if (plan->options->kcore && !ht_kernel_can_copy(session->err))
+        return ht_fail_in(session->err, "--kcore");
+    if (!ht_control_open(&session->control, plan->options->control, session->err) ||
         !choose_threads(session) || !arm_probes(session))
         return false;
     const bool converts = choose_clock(plan, &conversion);

@@ -40,6 +40,9 @@ struct ht_description {
     uint32_t cpus_present;
     uint32_t cpus_online;
     int compression_level; /* of the records; 0 for none */
+    /* AUX records of framed trace, which names its own sources, are written with CPU -1. Their
+     * sample IDs end in CPU and IDENTIFIER. */
+    bool frames_lack_cpu;
 };
 
 enum {

@@ -244,6 +244,20 @@ static void compress_records(struct ht_writer *writer)
     ht_output_settle(&writer->output);
 }
 
+static bool is_framed(struct ht_bytes aux)
+{
+    return !(ht_load64(aux.data + 24) & PERF_AUX_FLAG_PMU_FORMAT_TYPE_MASK);
+}
+
+static void add_without_cpu(struct ht_writer *writer, struct ht_bytes record)
+{
+    uint8_t **out = &writer->output.gathered;
+
+    ht_put(out, record.data, record.size);
+    memset(*out + arrlenu(*out) - 2 * sizeof(uint64_t), 0xff, sizeof(uint32_t));
+    ht_output_settle(&writer->output);
+}
+
 void ht_writer_record(struct ht_writer *writer, struct ht_bytes record)
 {
     const uint32_t type = ht_load32(record.data);
@@ -259,6 +273,8 @@ void ht_writer_record(struct ht_writer *writer, struct ht_bytes record)
         compress_records(writer);
     if (writer->compressor && !stays_plain)
         ht_put(&writer->to_compress, record.data, record.size);
+    else if (type == PERF_RECORD_AUX && writer->description->frames_lack_cpu && is_framed(record))
+        add_without_cpu(writer, record);
     else
         ht_output_add(&writer->output, record, (struct ht_bytes){0}, 0);
 }

@@ -7,6 +7,7 @@ import pytest
 from tests.arm64.record.board.saved_zynqmp import SavedZynqmp, component, node
 from tests.common.doctor.saved import PMUS
 from tests.common.record.listed import number, planned, said
+from tests.support.emulated import build, record
 from tests.support.programs import CS_RECORD, run
 
 HASHES = {"tmc_etf0": 0x97979549, "tmc_etf1": 0x1234ABCD, "tmc_etr0": 0xA6509EAE}
@@ -120,3 +121,11 @@ def test_deep_idle_is_held_off_only_where_it_harms(board: SavedZynqmp) -> None:
     assert "deep idle" in planned(board)[0]
     board.write("sys/devices/system/cpu/cpu1/cpuidle/state1/disable", 1)
     assert "deep idle" not in planned(board)[0]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("per_thread", [True, False], ids=["per-thread", "per-cpu"])
+def test_perf_cuts_the_trace_at_its_aux_records(per_thread: bool) -> None:
+    recording = record("arm64", build("arm64", "calls.c"), per_thread=per_thread)
+    done = run("perf", "script", "-i", recording.data, "--itrace=i100000i", "-F", "ip")
+    assert done.stdout and done.stderr == ""

@@ -106,6 +106,12 @@ def test_each_kind_of_core_gets_its_own_events_and_groups(tmp_path: Path) -> Non
     ]
 
 
+def test_one_kind_of_core_can_be_named(tmp_path: Path) -> None:
+    machine = IntelModel(tmp_path, "alder-lake")
+    both = planned(machine, "-e", "cycles:pp")
+    assert [planned(machine, "-e", each["name"])[0] for each in both] == both
+
+
 def test_pebs_goes_with_pt_and_into_it(tmp_path: Path) -> None:
     machine = IntelModel(tmp_path, "skylake")
     trace, cycles = planned(machine, "-e", "cycles:upp", "-e", "intel_pt//u")
