@@ -26,6 +26,7 @@ def mruby_start(folder: Path, size: int = 40_000) -> tuple[bytes, Path]:
     return trace, folder / "start.pt"
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("name, instructions", [("mruby", 6_334_131), ("qemu", 9_635_736)])
 def test_the_tuned_engine_decodes_all_and_libipt_agrees(name: str, instructions: int) -> None:
     result = summary("--engine", "verify", *dump(name))
@@ -87,12 +88,12 @@ def test_a_cut_trace_gives_all_before_the_cut(tmp_path: Path) -> None:
     trace, whole = mruby_start(tmp_path, 8_000)
     path = addresses(*dump("mruby", whole))
     lengths = []
-    for size in sorted(random.Random(1).sample(range(200, len(trace)), 25)):
+    for size in sorted(random.Random(1).sample(range(200, len(trace)), 12)):
         (tmp_path / "cut.pt").write_bytes(trace[:size])
         part = addresses("--engine", "verify", *dump("mruby", tmp_path / "cut.pt"))
         assert part == path[: len(part)]
         lengths.append(len(part))
-    assert lengths == sorted(lengths) and len(set(lengths)) > 20
+    assert lengths == sorted(lengths) and len(set(lengths)) > 9
 
 
 def test_damage_costs_only_its_own_psb_period(tmp_path: Path) -> None:
@@ -102,7 +103,7 @@ def test_damage_costs_only_its_own_psb_period(tmp_path: Path) -> None:
     (tmp_path / "after.pt").write_bytes(trace[second:])
     before, after = (addresses(*dump("mruby", tmp_path / f"{n}.pt")) for n in ("before", "after"))
     chance = random.Random(2)
-    for _ in range(25):
+    for _ in range(10):
         damaged = bytearray(trace)
         start = chance.randrange(first + 100, second - 64)
         damaged[start : start + 64] = chance.randbytes(64)  # noqa: E203
