@@ -62,7 +62,8 @@ static void take_cbr(struct ht_pt_clock *clock, uint8_t ratio)
         return;
     clock->core_ratio = ratio;
     /* Rounded up, so that a whole number of ticks does not come out one short. */
-clock->ticks_per_cycle = (((uint64_t)clock->rates.nominal_ratio << HT_PT_CLOCK_FRACTION_BITS) + ratio - 1) / ratio;
+    clock->ticks_per_cycle =
+        (((uint64_t)clock->rates.nominal_ratio << HT_PT_CLOCK_FRACTION_BITS) + ratio - 1) / ratio;
     clock->anchor = clock->now;
     clock->anchor_cycles = 0;
 }

@@ -19,6 +19,8 @@ static bool is_needed(const struct ht_pt_packet *packet, const struct ht_pt_item
         return packet->payload > 1;
     case HT_PT_FUP:
         return item->kind != HT_PT_ITEM_OVERFLOW;
+    case HT_PT_MODE_EXEC:
+        return !item->disables;
     case HT_PT_MODE_TSX:
         return item->kind == HT_PT_ITEM_TRANSACTION;
     case HT_PT_PTW:

@@ -342,13 +342,15 @@ static void take_power(struct ht_pt_follower *follower, const struct ht_pt_item 
                                        .value = item->value});
 }
 
-/* Ends the path at a PSB+. Tracing never stops without a packet that says so. */
+/* Ends the path at a PSB+. Tracing never stops, or changes mode, without a packet that says so. */
 static void reach_sync(struct ht_pt_follower *follower, const struct ht_pt_item *item)
 {
-    if (item->has_from)
-        reach(follower, item);
-    else if (follower->state == HT_PT_ON)
+    if (follower->state != HT_PT_ON)
+        return;
+    if (!item->has_from)
         lose(follower, HT_GAP_TRUNCATED, 0, 0);
+    else if (reach(follower, item) && follower->isa != follower->reader.isa)
+        lose(follower, HT_GAP_BAD_PACKET, 0, 0);
 }
 
 /* A sync point has the time of its TSC, even where an MTC follows that in the PSB+. */
@@ -382,6 +384,8 @@ static void take_sync(struct ht_pt_follower *follower, const struct ht_pt_item *
     follower->returns.depth = 0;
     follower->last_gap = (struct ht_event){0};
     follower->suspect = NULL;
+    /* In mid-trace, libipt takes only a TIP.PGE as a beginning. */
+    follower->guide_is_behind |= item->has_from && follower->state == HT_PT_OFF;
     if (!item->has_from)
         follower->state = HT_PT_OFF;
     else if (follower->state == HT_PT_OFF && !repeated)

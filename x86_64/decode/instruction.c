@@ -70,13 +70,21 @@ static enum ht_branch branch_of(const ZydisDecodedInstruction *decoded)
     }
 }
 
+/* These always fault, so the trace shows them as an interrupt that comes before them. */
+static bool never_completes(ZydisMnemonic mnemonic)
+{
+    return mnemonic == ZYDIS_MNEMONIC_UD0 || mnemonic == ZYDIS_MNEMONIC_UD1 ||
+           mnemonic == ZYDIS_MNEMONIC_UD2;
+}
+
 bool ht_x86_instruction(struct ht_bytes code, uint64_t address, ht_isa isa,
                         struct ht_instruction *instruction)
 {
     ZydisDecodedInstruction decoded;
 
     /* Zeros read as `add %al,(%rax)`. Two of those in a row are memory that was never dumped. */
-    if ((code.size >= 4 && !ht_load32(code.data)) || !decode_briefly(code, isa, &decoded))
+    if ((code.size >= 4 && !ht_load32(code.data)) || !decode_briefly(code, isa, &decoded) ||
+        never_completes(decoded.mnemonic))
         return false;
     *instruction = (struct ht_instruction){.size = decoded.length, .branch = branch_of(&decoded)};
     if (instruction->branch <= HT_BRANCH_WAYPOINT)

@@ -160,6 +160,23 @@ static bool read_fup(struct ht_pt_reader *reader, const struct ht_pt_packet *pac
     return reader->overflowed || bind_target(reader, item);
 }
 
+/* It makes an item only where it is out of place. */
+static bool read_mode(struct ht_pt_reader *reader, uint64_t mode, struct ht_pt_item *item)
+{
+    reader->isa = isa_of(mode);
+    /* With event tracing, a FUP after it marks a change of the interrupt flag. */
+    if (!reader->overflowed && bind_source(reader, item))
+        return false;
+
+    const struct ht_pt_packet next = next_packet(reader);
+    if (next.kind == HT_PT_TNT) {
+        give_up(reader, &next, item);
+        return true;
+    }
+    put_back(reader, &next);
+    return false;
+}
+
 /* While tracing is off no FUP follows, and the packet only gives the state. */
 static bool read_transaction(struct ht_pt_reader *reader, uint64_t mode, struct ht_pt_item *item)
 {
@@ -213,11 +230,7 @@ static bool read_item(struct ht_pt_reader *reader, const struct ht_pt_packet *pa
     case HT_PT_FUP:
         return read_fup(reader, packet, item);
     case HT_PT_MODE_EXEC:
-        /* With event tracing, a FUP after it marks a change of the interrupt flag. */
-        reader->isa = isa_of(packet->payload);
-        if (!reader->overflowed)
-            bind_source(reader, item);
-        return false;
+        return read_mode(reader, packet->payload, item);
     case HT_PT_MODE_TSX:
         return read_transaction(reader, packet->payload, item);
     case HT_PT_PSB:

@@ -143,6 +143,8 @@ TEST(runs_up_to_a_sync_point)
 {
     TIMED("psb mode64 fup:1003 psbend psb mode64 fup:100d psbend tip:100a pgd",
           "[sync@1003] [begin@1003] 1003 100c [sync@100d=17] 100d 100e 100a [end]");
+    FLOW(START "pge:100a pgd psb mode64 fup:100a psbend pgd",
+         "[begin@100a] 100a [end] [begin@100a] 100a [end]");
     /* Erratum BDM70. */
     FLOW("psb mode64 fup:1000 psbend pge:100a pgd", "[begin@100a] 100a [end]");
 }

@@ -299,7 +299,10 @@ TEST(the_engines_agree_on_damaged_trace_and_code)
         struct model model;
         free(make_case(&model, seed, 2000));
         uint8_t *victim = seed % 5 ? model.trace.bytes : model.code.bytes;
-        for (unsigned i = 0; i < 4; i++) { const unsigned at = below(&model, (unsigned)arrlenu(victim)); victim[at] = (uint8_t)below(&model, 256); }
+        for (unsigned i = 0; i < 4; i++) {
+            const unsigned at = below(&model, (unsigned)arrlenu(victim));
+            victim[at] = (uint8_t)below(&model, 256);
+        }
         HT_AUTO_FREE char *text = decode(&model, 1, seed & 16);
         assert_decoded(text, seed);
         release(&model);
