@@ -30,4 +30,4 @@ def guest(
     with locked(machine.folder):
         fresh = Guest(machine, tmp_path)
         yield fresh
-        fresh.check_kernel()
+        fresh.finish()

@@ -90,8 +90,10 @@ class Guest:
         """Changes the model or perf_event_paranoid, until the next test."""
         self.run(f": >/run/planted\n{script}")
 
-    def check_kernel(self) -> None:
+    def finish(self) -> None:
+        """Ends what the test left running, and fails if the kernel has complained."""
         if self._machine.folder.exists():
+            self._machine.execute("kill -KILL -1", timeout=120)
             said = self._machine.console()[self._console_seen:]
             assert not re.search("WARNING:|BUG:|Oops", said), said[:3000]
 

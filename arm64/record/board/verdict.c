@@ -13,7 +13,7 @@ struct ht_verdict ht_verdict(enum ht_stage failed, const char *format, ...)
 {
     HT_AUTO_FREE char *detail = HT_FORMAT_ARGUMENTS(format);
     struct ht_verdict verdict = {.failed = failed};
-    snprintf(verdict.detail, sizeof(verdict.detail), "%.*s", (int)strcspn(detail, "\n"), detail);
+    snprintf(verdict.detail, sizeof(verdict.detail), "%s", detail);
     return verdict;
 }
 

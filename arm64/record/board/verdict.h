@@ -28,7 +28,7 @@ struct ht_specimen {
 
 struct ht_verdict {
     enum ht_stage failed;
-    char detail[256];
+    char detail[1024];
 };
 
 struct ht_verdict ht_verdict(enum ht_stage failed, const char *format, ...) HT_PRINTF(2, 3);
