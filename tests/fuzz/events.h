@@ -3,4 +3,5 @@
 
 #include "common/base/bytes.h"
 
-void fuzz_events(struct ht_bytes bytes);
+/* Returns how many events it parsed. */
+size_t fuzz_events(struct ht_bytes bytes);

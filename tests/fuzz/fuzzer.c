@@ -1,7 +1,7 @@
 /* The libFuzzer entry point for every parser of ours. $FUZZ_TARGET picks one; test_fuzz.py lays out
  * the current folder for it. */
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <inttypes.h>
 
 #include "common/base/file.h"
 #include "common/flow/run.h"
@@ -10,6 +10,14 @@
 #include "tools/architectures/architectures.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Instructions, events and functions that came out, to show that the seeds get past the door. */
+static uint64_t results;
+
+__attribute__((destructor)) static void print_results(void)
+{
+    printf("%" PRIu64 " results\n", results);
+}
 
 static void write_file(const char *path, struct ht_bytes bytes)
 {
@@ -69,6 +77,8 @@ static void decode(struct ht_input input)
         instructions != totals.instructions)
         abort();
 
+    results += instructions;
+
     FILE *nowhere = fopen("/dev/null", "w");
     if (capture->trace)
         capture->arch->print_packets(capture->trace, nowhere, &packets, &err);
@@ -90,6 +100,7 @@ static void parse_jit(struct ht_bytes bytes)
         ht_image_line(dump.loads[i].image, 1, &line);
     }
     ht_image_symbol(ht_perf_map_read(images, "perf.map", bytes), 0x1000);
+    results += arrlenu(dump.loads);
     arrfree(dump.loads);
     ht_images_free(images);
 }
@@ -132,7 +143,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         }
     }
     if (strcmp(target, "events") == 0)
-        fuzz_events(bytes);
+        results += fuzz_events(bytes);
     else if (strcmp(target, "jitdump") == 0)
         parse_jit(bytes);
     else if (strcmp(target, "snapshot") == 0)

@@ -16,7 +16,7 @@ void _start(void);
 
 void _start(void)
 {
-    void (*volatile steps[])(unsigned long) = {add, twice};
+    static void (*volatile steps[])(unsigned long) = {add, twice};
 
     for (unsigned long i = 0; i < 150; i++)
         steps[i % 3 == 0](i);
