@@ -42,7 +42,7 @@ static void excuse_fup(uint8_t *at)
 static void copy_item(struct ht_pt_feed *feed, struct ht_pt_parser parser,
                       const struct ht_pt_item *item)
 {
-    uint8_t *owner = NULL; /* of a FUP that may follow, where libipt would not bind the two */
+    const uint8_t *owner = NULL; /* of a FUP that may follow, where libipt would not bind them */
     bool in_status = false;
 
     while (parser.at < parser.end) {
@@ -51,7 +51,7 @@ static void copy_item(struct ht_pt_feed *feed, struct ht_pt_parser parser,
         const struct ht_pt_packet packet = ht_pt_parse(&parser);
         const bool needed = is_needed(&packet, item);
         if (needed && packet.kind == HT_PT_FUP && owner)
-            excuse_fup(owner);
+            excuse_fup(copy - (at - owner));
         if (needed) {
             memcpy(copy, at, packet.size);
             owner = NULL;
@@ -60,7 +60,7 @@ static void copy_item(struct ht_pt_feed *feed, struct ht_pt_parser parser,
             copy[1] &= (uint8_t)~PTW_WITH_FUP;
         in_status |= packet.kind == HT_PT_PSB;
         if ((packet.fup_follows && !needed) || (packet.kind == HT_PT_MODE_EXEC && !in_status))
-            owner = copy;
+            owner = at;
     }
 }
 

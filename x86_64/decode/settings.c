@@ -65,7 +65,8 @@ static void take_recording(struct ht_pt_settings *settings, const struct ht_reco
 
     for (size_t i = 0; i < INFO_WORDS; i++)
         info[i] = ht_read64(&cursor);
-    if (info[INFO_CAP_TIME_ZERO] && info[INFO_TIME_SHIFT] < 64)
+    settings->has_time_zero = info[INFO_CAP_TIME_ZERO];
+    if (info[INFO_TIME_SHIFT] < 64)
         settings->conversion = (struct ht_time_conversion){
             .zero = info[INFO_TIME_ZERO],
             .mult = (uint32_t)info[INFO_TIME_MULT],

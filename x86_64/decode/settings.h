@@ -14,6 +14,7 @@ struct ht_pt_settings {
     struct ht_pt_rates rates;
     /* From AUXTRACE_INFO, for a recording with no TIME_CONV record; `mult` is 0 without one. */
     struct ht_time_conversion conversion;
+    bool has_time_zero; /* without that, `conversion` gives only the rate */
     bool without_tsc;
     bool without_branches;
     bool without_tnt;

@@ -28,12 +28,27 @@ static void take_dump(struct ht_pt_trace *trace)
     trace->base.sources = 1;
 }
 
+/* 0 where unknown. */
+static uint64_t ticks_per_second(const struct ht_pt_trace *trace)
+{
+    const uint64_t second = 1000000000;
+    const struct ht_time_conversion rate = {.mult = trace->settings.conversion.mult,
+                                            .shift = trace->settings.conversion.shift};
+
+    if (rate.mult)
+        return ht_time_to_counter(&rate, second);
+    if (!trace->in_nanoseconds)
+        return 0;
+
+    const uint64_t start = ht_pt_time_of(trace, 0);
+    return ht_pt_tsc_at(trace, start + second) - ht_pt_tsc_at(trace, start);
+}
+
 /* The bus clock is 100 MHz or near it, which gives the nominal ratio of a file that lacks it. */
 static void find_frequencies(struct ht_pt_trace *trace)
 {
     const uint64_t usual_bus_hz = 100000000;
-    const uint64_t start = ht_pt_time_of(trace, 0);
-    const uint64_t tsc_hz = ht_pt_tsc_at(trace, start + 1000000000) - ht_pt_tsc_at(trace, start);
+    const uint64_t tsc_hz = ticks_per_second(trace);
     uint8_t *ratio = &trace->settings.rates.nominal_ratio;
 
     if (!*ratio)
@@ -48,10 +63,9 @@ static void take_recording(struct ht_pt_trace *trace)
 
     trace->rings = capture->facts->rings;
     trace->base.sources = arrlenu(trace->rings);
-    trace->in_nanoseconds =
-        trace->settings.conversion.mult || capture->facts->time_source != HT_TIME_SOURCE_NONE;
-    if (trace->in_nanoseconds)
-        find_frequencies(trace);
+    trace->in_nanoseconds = (trace->settings.has_time_zero && trace->settings.conversion.mult) ||
+                            capture->facts->time_source != HT_TIME_SOURCE_NONE;
+    find_frequencies(trace);
     for (size_t i = 0; i < trace->base.sources; i++)
         per_cpu |= trace->rings[i].cpu != HT_UNKNOWN_ID && !trace->rings[i].from_samples;
     if (per_cpu && (trace->settings.without_tsc || !trace->in_nanoseconds))

@@ -161,7 +161,10 @@ TEST(resumes_after_damage_at_the_next_psb)
     FLOW(START "pge:1000 tnt:T junk tip:1008 psb mode64 fup:100a psbend pgd",
          "[begin@1000] 1000 1001 [bad_packet=5] 100a [end]");
     FLOW("tnt:TT tip:1 " START "tnt:T pge:1000 " START "pge:1000 tnt:T half-tip",
-         "[truncated=4] [bad_packet=3] [begin@1000] 1000 1001 [truncated=3]");
+         "[truncated=4] [bad_packet=4] [begin@1000] 1000 1001 [truncated=3]");
+    FLOW(START "pge:100a pgd tip:1000 tnt:T " START "pge:1000 fup:1001 tnt:T " START "pge:100a pgd",
+         "[begin@100a] 100a [end] [bad_packet=1] [begin@1000] [bad_packet=1] [begin@100a] 100a "
+         "[end]");
 }
 
 TEST(resumes_after_missing_code_at_the_next_address)
