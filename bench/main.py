@@ -69,7 +69,8 @@ def main() -> int:
         prog="bench/run",
         description="Measure hwtrace beside its peers, and print a Markdown table.",
         epilog=f"The rows are {', '.join(ROWS)}; by default all but {', '.join(ONLY_IF_NAMED)}. "
-        "$HWTRACE_BUILD names the build folder, and $HWTRACE_CACHE the one in which inputs are kept.",
+        "$HWTRACE_BUILD names the build folder, and $HWTRACE_CACHE the one "
+        "in which inputs are kept.",
     )
     parser.add_argument("rows", nargs="*", help="a row, or half of its name, such as pt or jobs")
     parser.add_argument("--scale", type=float, default=1, help="multiply the size of every input")

@@ -156,7 +156,7 @@ static bool follow(struct run *run, struct ht_system *kernel, struct ht_follower
     if (!ht_follower_has_begun(follower))
         return ht_fail(err,
                        "%s ended before it ran an instruction of %s\n"
-                       "It must be a qemu 7 or 8 with TCG plugins, such as Debian 12's qemu-user.",
+                       "It must be able to load our TCG plugin, as Debian 12's qemu-user is.",
                        run->command[0], run->plan->program);
     return true;
 }
