@@ -74,8 +74,10 @@ struct ht_binary_counts *ht_binary_counts_of(const struct ht_profile *profile, b
     const struct ht_row *edges = profile->tables[HT_TABLE_EDGES];
     struct ht_binary_counts *all = NULL;
 
-    for (size_t i = 0; i < hmlenu(profile->tables[HT_TABLE_BINARIES]); i++)
-        arrput(all, (struct ht_binary_counts){.binary = i});
+    /* There is always binary 0. */
+    do
+        arrput(all, (struct ht_binary_counts){0});
+    while (arrlenu(all) < hmlenu(profile->tables[HT_TABLE_BINARIES]));
     add_blocks(all, profile->tables[HT_TABLE_BLOCKS]);
     if (sampled)
         add_blocks(all, profile->tables[HT_TABLE_SAMPLED_BLOCKS]);
@@ -84,6 +86,7 @@ struct ht_binary_counts *ht_binary_counts_of(const struct ht_profile *profile, b
         arrput(all[edges[i].key.edge.to_binary].edges_in, edges[i]);
     }
     for (size_t i = 0; i < arrlenu(all); i++) {
+        all[i].binary = i;
         sum_heat(&all[i]);
         sum_outcomes(&all[i]);
         HT_SORT(all[i].edges_out, ht_row_compare);

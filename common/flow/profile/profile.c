@@ -132,9 +132,9 @@ enum ht_time_quality ht_profile_clock(struct ht_profile *profile)
     enum ht_time_quality clock = HT_TIME_UNKNOWN;
     unsigned kinds = 0;
 
-    for (enum ht_time_quality each = HT_TIME_UNKNOWN; each <= HT_TIME_INTERPOLATED; each++) {
-        if (ht_profile_counter(profile, HT_TRACE_EVENT, HT_COUNTER_CLOCKS + (unsigned)each)) {
-            clock = each;
+    for (unsigned each = HT_TIME_UNKNOWN; each <= HT_TIME_INTERPOLATED; each++) {
+        if (ht_profile_counter(profile, HT_TRACE_EVENT, HT_COUNTER_CLOCKS + each)) {
+            clock = (enum ht_time_quality)each;
             kinds++;
         }
     }

@@ -207,6 +207,7 @@ static void pick_moves(struct ht_stacks *stacks, struct thread *thread, const st
     const uint64_t instructions = thread->known.instructions;
     struct ht_move *move = picks ? arraddnptr(thread->moves, picks) : NULL;
 
+    /* NOLINTBEGIN(clang-analyzer-core.NullDereference): pick_steps has noted every step */
     for (size_t i = 0; i < picks; i++, move++) {
         const size_t index = picked[i] % (1 << INDEX_BITS);
         const struct note *note = &notes[steps[index] / 2];
@@ -231,6 +232,7 @@ static void pick_moves(struct ht_stacks *stacks, struct thread *thread, const st
     thread->exit = last->exits[steps[count - 1] & HT_STEP_TAKEN];
     thread->link = last->end;
     thread->known.instructions += end >> INDEX_BITS;
+    /* NOLINTEND(clang-analyzer-core.NullDereference) */
 }
 
 /* Moves are made when exactly MOST_WAITING_MOVES wait, however the flow was cut into batches. */

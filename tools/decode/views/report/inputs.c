@@ -161,8 +161,7 @@ const char *clock_description(enum ht_time_quality clock)
 {
     static const char *const descriptions[] = {
         [HT_TIME_UNKNOWN] = "Time is unknown, so durations are in instructions",
-        [HT_TIME_TICKS] = "Time is in ticks of the trace's own counter, interpolated by "
-                          "instructions between its timestamps",
+        [HT_TIME_TICKS] = "Time is in ticks of the trace's counter, interpolated by instructions",
         [HT_TIME_INTERPOLATED] = "Time is interpolated by instructions between measured timestamps",
         [HT_TIME_MEASURED] = "Time is measured",
     };

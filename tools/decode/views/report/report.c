@@ -159,7 +159,7 @@ static bool arrange(struct table *tables, const struct options *options, struct 
     if (sorted)
         return true;
     ht_fail_usage(err, "--by %s names no column of this report, which has:", options->by);
-    for (size_t i = 0; i < arrlenu(tables->columns); i++)
+    for (size_t i = 0; tables && i < arrlenu(tables->columns); i++)
         ht_fail_more(err, "  %s", tables->columns[i].key);
     return false;
 }
