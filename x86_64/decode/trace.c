@@ -44,7 +44,7 @@ static uint64_t ticks_per_second(const struct ht_pt_trace *trace)
     return ht_pt_tsc_at(trace, start + second) - ht_pt_tsc_at(trace, start);
 }
 
-/* The bus clock is 100 MHz or near it, which gives the nominal ratio of a file that lacks it. */
+/* The bus clock is 100 MHz or near it, which stands in for whatever a file lacks. */
 static void find_frequencies(struct ht_pt_trace *trace)
 {
     const uint64_t usual_bus_hz = 100000000;
@@ -53,7 +53,7 @@ static void find_frequencies(struct ht_pt_trace *trace)
 
     if (!*ratio)
         *ratio = (uint8_t)((tsc_hz + usual_bus_hz / 2) / usual_bus_hz);
-    trace->base.bus_khz = *ratio ? (uint32_t)(tsc_hz / *ratio / 1000) : 0;
+    trace->base.bus_khz = (uint32_t)((tsc_hz && *ratio ? tsc_hz / *ratio : usual_bus_hz) / 1000);
 }
 
 static void take_recording(struct ht_pt_trace *trace)
