@@ -32,7 +32,7 @@ KEEP unsigned hot(unsigned rounds)
 
     for (unsigned i = 0; i < rounds; i++) {
         value = scramble(value);
-        if (i % 100 == 0)
+        if (i % 10 == 0)
             value = chosen(value);
     }
     return value;

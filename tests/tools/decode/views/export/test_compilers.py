@@ -60,7 +60,7 @@ def test_clang_uses_the_autofdo_profile(arch: str, tmp_path: Path) -> None:
     profile = export_to(tmp_path / "afdo", "autofdo", record(arch, for_profiles(arch)).data)
     text = profile.read_text()
 
-    assert re.match(r"hot:\d+:1\n", text) and re.search(r"^ \d+(\.\d+)?: 50 rare:50$", text, re.M)
+    assert re.match(r"hot:\d+:1\n", text) and re.search(r"^ \d+(\.\d+)?: 500 rare:500$", text, re.M)
     assert re.search(rf"^ {line_of('= scramble') - line_of('hot(unsigned')}: scramble:", text, re.M)
     shown = run("llvm-profdata", "show", "--sample", "--hot-func-list", profile).stdout
     assert re.search(r"Function name\n.* hot\b", shown)
@@ -84,7 +84,7 @@ def test_bolt_uses_its_profile(arch: str, tmp_path: Path) -> None:
     )
     counts = re.findall(r'Binary Function "(\w+).*?Exec Count  : (\d+)', done.stdout, re.S)
 
-    assert dict(counts) == {"hot": "1", "rare": "50"}
+    assert dict(counts) == {"hot": "1", "rare": "500"}
     assert "Exec Count : 5000" in done.stdout
     assert "invalid (possibly stale)" not in done.stdout + done.stderr
     assert "Profile bias score: 0.0000%" in done.stdout  # as much flows out of each block as in
