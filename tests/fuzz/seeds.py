@@ -45,7 +45,7 @@ class=trace_source
 type=ETM4
 [regs]
 TRCCONFIGR(0x004)=0x1
-TRCTRACEIDR(0x010)=0x10
+TRCTRACEIDR(0x010)={source}
 TRCIDR0(0x078)=0x28000EA1
 TRCIDR1(0x079)=0x4100F404
 TRCIDR2(0x07A)=0x488
@@ -157,7 +157,7 @@ def prepare(target: str, folder: Path) -> list[bytes]:
         return [text.encode() for text in EVENTS]
     if target == "snapshot":
         (folder / "trace.bin").write_bytes(traces[0])
-        return [SNAPSHOT.encode()]
+        return [SNAPSHOT.format(source=traces[0][0] >> 1).encode()]
     if target == "jitdump":
         return [jitdump(), b"1000 20 first\n0x2000 8 second one\n"]
     return [bytes(unframed(trace)) for trace in traces] if target in ("etm4", "ete") else traces

@@ -17,7 +17,9 @@ TARGETS = ["events", "perfdata", "frames", "etm4", "ete", "pt", "snapshot", "jit
 @pytest.fixture(scope="module")
 def fuzzer() -> Path:
     checks = "-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"
-    options = [f"-Dc_args={checks} -gline-tables-only", f"-Dc_link_args={checks}"]
+    # Only gcc defines that macro by itself.
+    extras = "-gline-tables-only -D__SANITIZE_ADDRESS__"
+    options = [f"-Dc_args={checks} {extras}", f"-Dc_link_args={checks}"]
     return build_variant("fuzz", "tests/fuzz/fuzzer", *options, compiler="clang")
 
 
@@ -29,7 +31,7 @@ def test_fuzz(fuzzer: Path, target: str, tmp_path: Path) -> None:
 
     seconds = int(os.environ.get("HWTRACE_FUZZ_SECONDS", 0))
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=2000", "-seed=1"]
-    limits = ["-timeout=60", "-malloc_limit_mb=256", "-max_len=20000", "-verbosity=0"]
+    limits = ["-timeout=60", "-malloc_limit_mb=256", "-max_len=20000", "-verbosity=0", "-print_funcs=0"]
     done = run(
         fuzzer, *length, *limits, "corpus",
         cwd=tmp_path, env=os.environ | {"FUZZ_TARGET": target}, timeout=seconds + 600,
