@@ -6,3 +6,8 @@
 #else
 #define KEEP __attribute__((noipa))
 #endif
+
+/* Such functions are global, so that tests can find them by name, and no header declares them. */
+#ifndef __cplusplus
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#endif
