@@ -60,6 +60,7 @@ static inline struct ht_bytes ht_bytes_of(const uint8_t *vector)
 }
 
 /* Empties the vector and keeps its memory. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): it writes to the header before the bytes */
 static inline void ht_put_reset(uint8_t *vector)
 {
     if (vector)

@@ -18,6 +18,7 @@ enum {
 #define HT_DEFAULT_EMBED_LIMIT (UINT64_C(512) << 20)
 
 /* All zeros asks for the defaults. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by subject */
 struct ht_record_options {
     struct ht_machine machine;
     struct ht_event_request *events; /* a vector */

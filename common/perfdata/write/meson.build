@@ -1,6 +1,7 @@
 record_sources += files(
   'description.c',
   'output.c',
+  'preamble.c',
   'records.c',
   'writer.c',
 )

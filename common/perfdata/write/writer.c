@@ -6,12 +6,12 @@
 #include "common/base/text.h"
 #include "common/perfdata/put.h"
 #include "common/perfdata/write/output.h"
+#include "common/perfdata/write/preamble.h"
 
 enum {
     HEADER_SIZE = sizeof(struct perf_event_header),
     SECTION_SIZE = 16,
     ADDITIONS_MAX = HT_PERF_RECORD_MAX - 2 * HEADER_SIZE,
-    IDS_IN_A_RECORD = 2000,
     EMBEDDING_LEVEL = 1, /* of zstd: the user is waiting, perhaps on a slow board */
 };
 
@@ -43,13 +43,6 @@ struct ht_writer {
 };
 
 HT_DEFINE_AUTO(ZSTD_CCtx, ZSTD_freeCCtx)
-
-static void put_header(uint8_t **out, uint32_t type, uint16_t misc, size_t body_size)
-{
-    ht_put32(out, type);
-    ht_put16(out, misc);
-    ht_put16(out, (uint16_t)(HEADER_SIZE + body_size));
-}
 
 static void put_section(uint8_t **out, struct section section)
 {
@@ -92,70 +85,6 @@ static void begin_file(struct ht_writer *writer)
     }
 }
 
-static void begin_pipe(struct ht_writer *writer)
-{
-    const struct ht_written_event *events = writer->description->events;
-    uint8_t **out = &writer->output.gathered;
-
-    ht_put64(out, HT_PERF_MAGIC);
-    ht_put64(out, HT_PERF_PIPE_HEADER_SIZE);
-    for (size_t i = 0; i < arrlenu(events); i++) {
-        const size_t count = arrlenu(events[i].ids);
-        put_header(out, HT_RECORD_HEADER_ATTR, 0, HT_WRITTEN_ATTR_SIZE + 8 * count);
-        ht_put_attr(out, &events[i].attr);
-        for (size_t k = 0; k < count; k++)
-            ht_put64(out, events[i].ids[k].id);
-    }
-}
-
-static bool fits_a_pipe(const struct ht_description *description, struct ht_error *err)
-{
-    const size_t limit = (HT_PERF_RECORD_MAX - HEADER_SIZE - HT_WRITTEN_ATTR_SIZE) / 8;
-
-    for (size_t i = 0; i < arrlenu(description->events); i++)
-        if (arrlenu(description->events[i].ids) > limit)
-            return ht_fail(err, "a pipe holds at most %zu instances of an event; record to a file",
-                           limit);
-    return true;
-}
-
-/* A file repeats what decoding depends on, in case that it is never closed. */
-static void put_feature_records(struct ht_writer *writer)
-{
-    for (unsigned feature = 0; feature < HT_FEATURE_BITS; feature++) {
-        HT_AUTO_ARRAY uint8_t *body = NULL;
-        const bool vital = feature == HT_FEATURE_ARCH || feature == HT_FEATURE_CPUID ||
-                           feature == HT_FEATURE_EVENT_DESC || feature == HT_FEATURE_COMPRESSED;
-        if (!(vital || writer->output.is_pipe) ||
-            !ht_put_feature(&body, writer->description, feature))
-            continue;
-        const size_t size = ht_align8(arrlenu(body));
-        if (size > HT_PERF_RECORD_MAX - 2 * HEADER_SIZE)
-            continue;
-        put_header(&writer->output.gathered, HT_RECORD_HEADER_FEATURE, 0, 8 + size);
-        ht_put64(&writer->output.gathered, feature);
-        ht_output_add(&writer->output, ht_bytes_of(body), (struct ht_bytes){0},
-                      size - arrlenu(body));
-    }
-}
-
-static void put_id_index(struct ht_writer *writer, const struct ht_event_id *ids)
-{
-    uint8_t **out = &writer->output.gathered;
-
-    for (size_t i = 0; i < arrlenu(ids); i++) {
-        if (i % IDS_IN_A_RECORD == 0) {
-            const size_t count = HT_MIN(arrlenu(ids) - i, (size_t)IDS_IN_A_RECORD);
-            put_header(out, HT_RECORD_ID_INDEX, 0, 8 + 32 * count);
-            ht_put64(out, count);
-        }
-        ht_put64(out, ids[i].id);
-        ht_put64(out, ids[i].ring);
-        ht_put64(out, (uint64_t)(int64_t)ids[i].cpu);
-        ht_put64(out, (uint64_t)(int64_t)ids[i].tid);
-    }
-}
-
 static void release(struct ht_writer *writer)
 {
     ZSTD_freeCCtx(writer->compressor);
@@ -186,11 +115,9 @@ struct ht_writer *ht_writer_open(const char *path, const struct ht_description *
     struct ht_writer *writer = HT_NEW(struct ht_writer);
     writer->description = description;
     writer->output = output;
-    if (!output.is_pipe || fits_a_pipe(description, err)) {
-        (output.is_pipe ? begin_pipe : begin_file)(writer);
-        put_feature_records(writer);
-        for (size_t i = 0; i < arrlenu(description->events); i++)
-            put_id_index(writer, description->events[i].ids);
+    if (!output.is_pipe)
+        begin_file(writer);
+    if (ht_put_preamble(&writer->output.gathered, description, output.is_pipe, err)) {
         if (description->compression_level)
             writer->compressor = new_compressor(description->compression_level);
         ht_writer_addition(writer, &(struct ht_addition){.kind = HT_ADDITION_BEGIN,
@@ -237,7 +164,7 @@ static void compress_records(struct ht_writer *writer)
         ZSTD_outBuffer out = {packed, sizeof(packed), 0};
         if (ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush))
             writer->output.failure = ENOMEM;
-        put_header(&writer->output.gathered, HT_RECORD_COMPRESSED, 0, out.pos);
+        ht_put_record_header(&writer->output.gathered, HT_RECORD_COMPRESSED, 0, out.pos);
         ht_put(&writer->output.gathered, packed, out.pos);
     }
     ht_put_reset(writer->to_compress);
@@ -288,7 +215,7 @@ void ht_writer_auxtrace(struct ht_writer *writer, const struct ht_auxtrace *trac
     writer->round_is_empty = false;
     if (!writer->output.is_pipe && !writer->output.failure)
         arrput(writer->auxtraces, ht_output_position(&writer->output));
-    put_header(out, HT_RECORD_AUXTRACE, 0, HT_PERF_AUXTRACE_SIZE - HEADER_SIZE);
+    ht_put_record_header(out, HT_RECORD_AUXTRACE, 0, HT_PERF_AUXTRACE_SIZE - HEADER_SIZE);
     ht_put64(out, ht_align8(size));
     ht_put64(out, trace->offset);
     ht_put64(out, trace->reference);
@@ -305,7 +232,8 @@ static void list_build_id(uint8_t **out, const struct ht_image_identity *file)
     const bool kernel = file->path[0] == '[' && !ht_starts_with(file->path, "[vdso");
     const uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 
-    put_header(out, 0, mode | HT_PERF_MISC_BUILD_ID_SIZE, 28 + ht_align8(strlen(file->path) + 1));
+    ht_put_record_header(out, 0, mode | HT_PERF_MISC_BUILD_ID_SIZE,
+                         28 + ht_align8(strlen(file->path) + 1));
     ht_put32(out, UINT32_MAX); /* the host, as opposed to a guest */
     ht_put(out, file->build_id.bytes, file->build_id.size);
     ht_put_zeros(out, (size_t)HT_BUILD_ID_MAX - file->build_id.size);
@@ -335,7 +263,7 @@ void ht_writer_round(struct ht_writer *writer)
     if (writer->round_is_empty && !size)
         return;
     compress_records(writer);
-    put_header(out, HT_RECORD_FINISHED_ROUND, 0, size ? 8 + size : 0);
+    ht_put_record_header(out, HT_RECORD_FINISHED_ROUND, 0, size ? 8 + size : 0);
     if (size) {
         ht_additions_put_start(out);
         ht_put(out, writer->additions, size);

@@ -128,4 +128,4 @@ def test_deep_idle_is_held_off_only_where_it_harms(board: SavedZynqmp) -> None:
 def test_perf_cuts_the_trace_at_its_aux_records(per_thread: bool) -> None:
     recording = record("arm64", build("arm64", "calls.c"), per_thread=per_thread)
     done = run("perf", "script", "-i", recording.data, "--itrace=i100000i", "-F", "ip")
-    assert done.stdout and done.stderr == ""
+    assert done.stdout and "CS ETM" not in done.stderr

@@ -63,7 +63,7 @@ def tell(process: subprocess.Popen[str]) -> None:
     process.stdin.flush()
 
 
-@pytest.mark.parametrize("options", ["-q", "-z", "-g -d -W -c 300000", "--call-graph dwarf -k mono"])
+@pytest.mark.parametrize("options", ["-q", "-z", "-gdW -c 300000", "--call-graph dwarf -k mono"])
 def test_threads_and_children_are_followed(options: str) -> None:
     run(*RECORD, *options.split(), busy(), "first", "thread", "join", "child")
     assert seen_by_perf() == seen_by_decode() == {"first", "in_thread", "in_child"}
@@ -78,7 +78,8 @@ def test_per_thread_says_what_it_cannot_follow() -> None:
 
 @pytest.mark.parametrize("options", [[], ["-z"]], ids=["plain", "compressed"])
 def test_a_pipe_holds_nothing_of_the_workloads_output(options: list[str]) -> None:
-    done = run("sh", "-c", '"$@" | cat >stream', "-", *RECORD, *options, "-o-", busy(), "say", "first")
+    piped = "sh", "-c", '"$@" | cat >stream', "-"
+    done = run(*piped, *RECORD, *options, "-o-", busy(), "say", "first")
     assert "here" in done.stderr
     with open("stream") as stream:
         assert "first" in run("perf", "script", "-i", "-", stdin=stream).stdout

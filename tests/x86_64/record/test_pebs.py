@@ -87,7 +87,8 @@ def test_a_users_term_replaces_the_aliass(tmp_path: Path, event: str) -> None:
 
 
 @pytest.mark.parametrize(
-    "events", ["mem-loads:pp", "cpu/event=0xcd,umask=1/pp", "{cpu/mem-loads-aux/,cpu/mem-loads/}:pp"]
+    "events",
+    ["mem-loads:pp", "cpu/event=0xcd,umask=1/pp", "{cpu/mem-loads-aux/,cpu/mem-loads/}:pp"]
 )
 def test_loads_get_one_leader_on_sapphire_rapids(tmp_path: Path, events: str) -> None:
     leader, loads = planned(IntelModel(tmp_path, "sapphire-rapids"), "-e", events)
