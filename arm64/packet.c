@@ -2,7 +2,7 @@
 
 #include "common/base/cursor.h"
 
-#define ATOMS(count, pattern) ((uint32_t)(pattern) << 8 | (count))
+#define ATOMS(count, pattern) ((uint64_t)(pattern) << (64 - (count)) | (count))
 /* Format 6: COUNT + 3 E atoms, and then an E, or an N where bit 5 of the header is set. */
 #define FORMAT_6(count)                                          \
     [0xc0 + (count)] = ATOMS((count) + 4, (16U << (count)) - 1), \
@@ -12,7 +12,7 @@
         FORMAT_6((first) + 4), FORMAT_6((first) + 5), FORMAT_6((first) + 6)
 
 /* clang-format off */
-const uint32_t ht_atom_packets[256] = {
+const uint64_t ht_atom_packets[256] = {
     [0xf6] = ATOMS(1, 0), ATOMS(1, 1),
     [0xd8] = ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),
     [0xf8] = ATOMS(3, 0), ATOMS(3, 1), ATOMS(3, 2), ATOMS(3, 3),
@@ -57,6 +57,12 @@ static uint32_t read_field(struct reading *r)
     }
     r->malformed = true;
     return 0;
+}
+
+static void set_atoms(struct ht_packet *packet, uint64_t entry)
+{
+    packet->atom_count = (uint8_t)entry;
+    packet->atoms = (uint32_t)(entry >> (64 - packet->atom_count));
 }
 
 static void remember(struct ht_parser *parser, uint64_t address, bool t32)
@@ -258,8 +264,8 @@ static enum ht_packet_kind read_cycle_count(struct reading *r, uint8_t header)
 
 static enum ht_packet_kind read_cancel(struct reading *r, uint8_t header)
 {
-    static const uint32_t leading[] = {0, ATOMS(1, 1), ATOMS(2, 3), ATOMS(1, 0)};
-    uint32_t atoms = 0;
+    static const uint64_t leading[] = {0, ATOMS(1, 1), ATOMS(2, 3), ATOMS(1, 0)};
+    uint64_t atoms = 0;
 
     r->packet->mispredict = header != HT_ETM4_CANCEL_F1;
     if (header >= HT_ETM4_CANCEL_F3) {
@@ -271,8 +277,8 @@ static enum ht_packet_kind read_cancel(struct reading *r, uint8_t header)
     } else {
         r->packet->cancel = read_field(r);
     }
-    r->packet->atom_count = (uint8_t)atoms;
-    r->packet->atoms = atoms >> 8;
+    if (atoms)
+        set_atoms(r->packet, atoms);
     return HT_PACKET_CANCEL;
 }
 
@@ -338,8 +344,7 @@ static enum ht_packet_kind read_packet(struct reading *r, uint8_t header)
 
     switch (header) {
     case HT_ETM4_ATOMS ... 0xff:
-        r->packet->atom_count = (uint8_t)ht_atom_packets[header];
-        r->packet->atoms = ht_atom_packets[header] >> 8;
+        set_atoms(r->packet, ht_atom_packets[header]);
         return HT_PACKET_ATOMS;
     case HT_ETM4_EXTENSION:
         return read_extension(r);

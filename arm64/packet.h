@@ -79,8 +79,9 @@ struct ht_parser {
 /* Always makes progress, until it gives HT_PACKET_END. */
 void ht_parse_packet(struct ht_parser *parser, struct ht_packet *packet);
 
-/* By header: the count in the low byte, and the atoms above it. 0 for other packets. */
-extern const uint32_t ht_atom_packets[256];
+/* By header: the count in the low byte, and the atoms in the top bits, newest highest. 0 for other
+ * packets. */
+extern const uint64_t ht_atom_packets[256];
 
 /* Cycle count packets also commit speculative elements (TRCIDR0.COMMOPT is 0). */
 static inline bool ht_cycle_counts_commit(const struct ht_tracer *tracer)
