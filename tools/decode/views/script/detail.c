@@ -25,13 +25,11 @@ static char *describe_message(const struct ht_event *event)
 
 static char *describe_frequency(const struct ht_trace *trace, uint64_t ratio)
 {
-    HT_AUTO_FREE char *share =
-        trace->nominal_ratio
-            ? ht_format("(%3" PRIu64 "%%) ", (5 + 1000 * ratio / trace->nominal_ratio) / 10)
-            : NULL;
+    /* Where the recording gives no nominal frequency, perf's percentage is of 1 GHz. */
+    const uint64_t nominal = trace->nominal_ratio ?: 10;
 
-    return ht_format(" cbr: %2" PRIu64 " freq: %4" PRIu64 " MHz %s", ratio,
-                     (ratio * trace->bus_khz + 500) / 1000, share ?: "");
+    return ht_format(" cbr: %2" PRIu64 " freq: %4" PRIu64 " MHz (%3" PRIu64 "%%) ", ratio,
+                     (ratio * trace->bus_khz + 500) / 1000, (5 + 1000 * ratio / nominal) / 10);
 }
 
 char *detail_describe(const struct ht_trace *trace, const struct ht_event *event)
