@@ -70,7 +70,7 @@ static int32_t visit(const struct ht_dwarf *dwarf, struct level *at, struct ht_d
 
     if (!inlined && tag != DW_TAG_subprogram)
         return at->scope;
-    if (inlined && at->scope == HT_NO_SCOPE)
+    if (inlined && (at->scope == HT_NO_SCOPE || !*all))
         return HT_NO_SCOPE;
     if (!dwarf_hasattr(&at->die, DW_AT_low_pc) && !dwarf_hasattr(&at->die, DW_AT_ranges) &&
         !dwarf_hasattr(&at->die, DW_AT_entry_pc))

@@ -192,7 +192,7 @@ static bool ends_in(const char *path, const char *file)
     const size_t length = strlen(file);
     const size_t whole = path ? strlen(path) : 0;
 
-    return whole >= length && !strcmp(path + whole - length, file) &&
+    return path && whole >= length && !strcmp(path + whole - length, file) &&
            (whole == length || path[whole - length - 1] == '/');
 }
 

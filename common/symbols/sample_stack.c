@@ -54,7 +54,8 @@ static bool in_kernel(const struct ht_sample *sample)
 static void follow_chain(struct walk *walk, bool with_user)
 {
     struct ht_cursor chain = ht_cursor_over(walk->sample->callchain, "call chain", 0);
-    const uint16_t kernel_limit = walk->sample->event->attr.sample_max_stack;
+    const uint32_t kernel_limit =
+        walk->sample->event->attr.sample_max_stack ?: HT_DEFAULT_MAX_STACK;
     enum address_kind kind = EXACT;
     bool kernel = in_kernel(walk->sample);
 
@@ -71,7 +72,7 @@ static void follow_chain(struct walk *walk, bool with_user)
             kind = RETURN_ADDRESS;
         }
     }
-    if (with_user && arrlenu(walk->stack->frames) >= (kernel_limit ?: HT_DEFAULT_MAX_STACK))
+    if (with_user && arrlenu(walk->stack->frames) >= kernel_limit)
         walk->stack->end = HT_STACK_LIMIT;
 }
 

@@ -105,9 +105,10 @@ static bool read_table(const struct ht_elf *elf, unw_dyn_info_t *table)
     if (!program)
         return false;
     struct ht_cursor header = ht_cursor_over(ht_elf_bytes_at(elf, program->p_vaddr), elf->path, 0);
-    if (ht_read8(&header) != 1 || ht_read8(&header) != (DW_EH_PE_pcrel | DW_EH_PE_sdata4) ||
-        ht_read8(&header) != DW_EH_PE_udata4 ||
-        ht_read8(&header) != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+    /* The version, and the encodings of the pointer to .eh_frame, the count and the entries. */
+    const uint8_t expected[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    if (ht_read32(&header) != ht_load32(expected))
         return false;
     ht_read32(&header); /* eh_frame_ptr */
     const uint32_t count = ht_read32(&header);

@@ -8,11 +8,11 @@ import pytest
 from tests.common.record.probe.scenarios import (
     BUILDS, INET_PTON, PROGRAMS, check_resolver, resolver,
 )
-from tests.common.symbols.inspection import example, stacks
+from tests.common.symbols.inspection import example
 from tests.guest.guest import Guest, on
 from tests.guest.kernel import ALL, AMD64, ARM64_6_12
 from tests.guest.truth import loops
-from tests.support.programs import DECODE, addresses, run
+from tests.support.programs import DECODE, addresses, run, summary
 
 DEFINED = "cat /sys/kernel/tracing/dynamic_events"
 
@@ -37,8 +37,8 @@ def test_stacks_in_a_process_its_child_and_its_thread(guest: Guest) -> None:
 def test_six_calls_are_six_hits(guest: Guest) -> None:
     for flags, clang in BUILDS:
         guest.put(example(*flags, arch=arch(guest), clang=clang))
-        guest.run(f"{guest.recorder} -e probe:inlined:counted ./inlined")
-        assert len(stacks(guest.get("perf.data"))) == 6
+        guest.run(f"{guest.recorder} --no-embed -e probe:inlined:counted ./inlined")
+        assert summary(guest.get("perf.data"))["samples"] == 6
 
 
 @on(ARM64_6_12, AMD64)
@@ -48,8 +48,8 @@ def test_a_kernel_function_is_probed_at_its_live_sites_only(guest: Guest) -> Non
     done = guest.run(f"""
         insmod probed.ko
         trap 'rmmod probed' EXIT
-        {guest.recorder} -e probe:./probed.ko:claim -o inlined.data {poke}
-        {guest.recorder} -e probe:kernel:first_user%return -o listed.data {poke}
+        {guest.recorder} --no-embed -e probe:./probed.ko:claim -o inlined.data {poke}
+        {guest.recorder} --no-embed -e probe:kernel:first_user%return -o listed.data {poke}
         grep probed /proc/kallsyms >kallsyms
         {DEFINED}
     """)
@@ -66,7 +66,7 @@ def test_a_kernel_function_is_probed_at_its_live_sites_only(guest: Guest) -> Non
 def test_a_function_stops_the_flight_recorder(guest: Guest, user: str) -> None:
     """Root uses a probe, and the other account a hardware breakpoint."""
     steps = "first=900 cpu=1 sleep=1500 third=900"
-    options = "--snapshot-on sched_setaffinity --per-thread -m 16,16"
+    options = "--no-embed --snapshot-on sched_setaffinity --per-thread -m 16,16"
     guest.run(f"""
         cd /proc/sys/kernel
         trap "echo $(cat perf_event_paranoid) >$PWD/perf_event_paranoid" EXIT
@@ -75,5 +75,5 @@ def test_a_function_stops_the_flight_recorder(guest: Guest, user: str) -> None:
         su {user} -c '{guest.recorder} {options} workload {steps}'
     """)
     first, third = loops(guest)
-    path = addresses(guest.get("perf.data"))
+    path = addresses("--symfs", guest.root, guest.get("perf.data"))
     assert path[:len(first.path())] == first.path() and not set(third.instructions) & set(path)

@@ -56,7 +56,7 @@ def test_discarded_code_lends_no_lines(arch: str, clang: bool) -> None:
     source = INLINED.read_text().splitlines()
     rows = [line.split("\t") for line in run(INSPECT, "lines", collected).stdout.splitlines()]
     texts = {source[int(line) - 1].strip() for _, file, line in rows if file == str(INLINED)}
-    assert "total ^= 5;" in texts and not [text for text in texts if "TIMES_4" in text]
+    assert "total ^= 5;" in texts and not [text for text in texts if "discarded" in text]
 
 
 def test_dwarf_that_dwz_shared(tmp_path: Path) -> None:

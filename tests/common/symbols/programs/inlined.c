@@ -22,15 +22,15 @@ __attribute__((noinline)) static void outer(int amount)
     counted(amount + 1);
 }
 
-#define TIMES_4(code) code code code code
-
 /* Once this is discarded, its debug information starts at 0, and is long enough to overlap main. */
 void unused_caller(void);
 void unused_caller(void)
 {
-    TIMES_4(TIMES_4(TIMES_4(TIMES_4(TIMES_4(total += 7; total ^= 9;)))))
-    counted(9);
-    TIMES_4(TIMES_4(TIMES_4(total += 7;)))
+    __asm__ volatile(".rept 1100; nop; .endr"); /* discarded */
+    total += 7;                                 /* discarded */
+    __asm__ volatile(".rept 3100; nop; .endr"); /* discarded */
+    counted(9);                                 /* discarded */
+    __asm__ volatile(".rept 500; nop; .endr");  /* discarded */
 }
 
 void (*volatile pointer)(int) = counted;

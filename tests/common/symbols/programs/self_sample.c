@@ -1,5 +1,6 @@
 /* Writes what a DWARF sample of its innermost function would hold: 33 registers in the order of
  * perf_regs.h, and then the stack. It needs no kernel support, so it runs under qemu-user. */
+#include <alloca.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,7 +34,7 @@ __attribute__((noinline)) static int innermost(void)
 
 __attribute__((noinline)) static int roomy(void)
 {
-    volatile char room[1024 + depth];
+    volatile char *room = alloca(1024 + (size_t)depth);
 
     room[0] = (char)innermost();
     return room[0];
