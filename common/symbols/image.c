@@ -1,6 +1,6 @@
 #include "common/base/text.h"
 #include "common/symbols/image_private.h"
-#include "common/symbols/kernel.h"
+#include "common/symbols/kernel_image.h"
 #include "common/symbols/locate.h"
 #include "common/symbols/plt.h"
 #include "common/symbols/symbol_table.h"
@@ -52,7 +52,7 @@ static void locate(struct ht_image *image)
     else if (image->kind == HT_IMAGE_GIVEN || image->kind == HT_IMAGE_DUMP)
         found = (struct ht_located){ht_elf_open(image->identity.path, &why), true};
     else if (image->kind == HT_IMAGE_KERNEL)
-        found = ht_kernel_locate(image, &why);
+        found = ht_kernel_image_locate(image, &why);
     else if (!image->copy.size)
         ht_fail(&why,
                 "only the names of the functions in %s are known; a jitdump would hold their "
@@ -92,7 +92,7 @@ struct ht_bytes ht_image_code(struct ht_image *image, uint64_t offset)
         return ht_bytes_slice(image->copy, offset - image->copy_offset, UINT64_MAX);
     ht_image_located(image);
     if (image->kind == HT_IMAGE_KERNEL)
-        return ht_kernel_code(image, offset);
+        return ht_kernel_image_code(image, offset);
     if (!image->binary)
         return (struct ht_bytes){NULL, 0};
     return ht_bytes_slice(image->binary->elf->bytes, offset, UINT64_MAX);
@@ -155,7 +155,7 @@ static struct ht_raw_symbol *read_symbols(struct ht_image *image, bool data)
     if (image->added_symbols)
         return data ? NULL : added_symbols(image);
     if (image->kind == HT_IMAGE_KERNEL)
-        return ht_kernel_symbols(image, data);
+        return ht_kernel_image_symbols(image, data);
     if (!image->file.elf)
         return NULL;
     const struct ht_abi *abi = ht_images_abi(image->images, image->file.machine);

@@ -29,7 +29,7 @@ struct ht_images {
     const struct ht_abi *recorded_abi; /* or NULL */
     struct ht_embedded *embedded;
     struct ht_folder_index *binaries;
-    struct ht_kernel *kernel;
+    struct ht_kernel_sources *kernel;
 
     pthread_mutex_t lock;
     struct ht_image **all;

@@ -5,7 +5,7 @@
 #include "common/symbols/embedded.h"
 #include "common/symbols/folder_index.h"
 #include "common/symbols/image_private.h"
-#include "common/symbols/kernel.h"
+#include "common/symbols/kernel_image.h"
 #include "common/symbols/locate.h"
 #include "common/symbols/source.h"
 #include "common/symbols/symbol_table.h"
@@ -20,7 +20,7 @@ struct ht_images *ht_images_new(const struct ht_code_search *search, struct ht_n
         .notices = notices,
         .embedded = ht_embedded_new(),
         .binaries = ht_folder_index_new(search->binaries, notices),
-        .kernel = ht_kernel_new(),
+        .kernel = ht_kernel_sources_new(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     sh_new_strdup(images->by_key);
@@ -60,7 +60,7 @@ void ht_images_free(struct ht_images *images)
     arrfree(images->all);
     arrfree(images->side_files);
     shfree(images->by_key);
-    ht_kernel_free(images->kernel);
+    ht_kernel_sources_free(images->kernel);
     ht_folder_index_free(images->binaries);
     ht_embedded_free(images->embedded);
     free(images);
@@ -128,7 +128,7 @@ struct ht_image *ht_images_kernel(struct ht_images *images, const struct ht_kern
     struct ht_image *image = one_image(images, HT_IMAGE_KERNEL, &mapping->identity, mapping);
 
     if (!mapping->module)
-        ht_kernel_identify(images->kernel, image->mapping);
+        ht_kernel_sources_identify(images->kernel, image->mapping);
     return image;
 }
 
@@ -166,7 +166,7 @@ void ht_images_embed(struct ht_images *images, const struct ht_image_identity *i
 
 void ht_images_kernel_folder(struct ht_images *images, const char *path)
 {
-    ht_kernel_set_folder(images->kernel, path);
+    ht_kernel_sources_set_folder(images->kernel, path);
 }
 
 void ht_images_architecture(struct ht_images *images, const char *name)

@@ -32,7 +32,7 @@ if with_decoder
     'image.c',
     'images.c',
     'jit.c',
-    'kernel.c',
+    'kernel_image.c',
     'locate.c',
     'plt.c',
     'sample_stack.c',

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "common/base/containers.h"
 #include "common/base/file.h"
+#include "common/record/tasks.h"
 
 struct mapping {
     uint64_t start;
@@ -24,7 +26,6 @@ static void mappings_free(struct mapping *mappings)
 }
 HT_DEFINE_AUTO(struct mapping, mappings_free)
 
-/* START-END rwxp OFFSET DEVICE INODE PATH */
 static struct mapping *code_mappings(pid_t pid)
 {
     HT_AUTO_FREE char *path = ht_format("/proc/%d/maps", pid);
@@ -33,18 +34,11 @@ static struct mapping *code_mappings(pid_t pid)
     struct mapping *mappings = NULL;
 
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        const char *file = strchr(line, '/');
-        struct mapping mapping;
+        struct ht_written_mapping seen;
 
-        if (!file)
-            continue;
-        mapping.start = strtoull(line, &line, 16);
-        mapping.end = strtoull(line + 1, &line, 16);
-        if (line[3] != 'x')
-            continue;
-        mapping.offset = strtoull(line + 5, NULL, 16);
-        mapping.path = ht_format("/proc/%d/root%s", pid, file);
-        arrput(mappings, mapping);
+        if (ht_maps_line_parse(line, &seen) && seen.inode && seen.protection & PROT_EXEC)
+            arrput(mappings, ((struct mapping){seen.start, seen.start + seen.size, seen.offset,
+                                               ht_format("/proc/%d/root%s", pid, seen.path)}));
     }
     return mappings;
 }

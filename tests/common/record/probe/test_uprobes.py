@@ -82,3 +82,17 @@ def test_nothing_is_left_behind(tmp_path: Path, ending: int) -> None:
     while defined_by(recorder.pid):
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_a_running_process_and_stock_perf(tmp_path: Path) -> None:
+    data = tmp_path / "perf.data"
+    script = "while sleep 0.02; do :; done"
+    with subprocess.Popen(["sh", "-c", script]) as shell:
+        try:
+            event = "probe:libc.so.6:execve"
+            run(X86_RECORD, "-e", event, "-p", shell.pid, "-o", data, "sleep", "0.5")
+        finally:
+            shell.kill()
+    found = [stack.functions[0] for stack in stacks(data)]
+    assert found and set(found) == {"execve"}
+    assert len(run("perf", "script", "-F", "ip", "-i", data).stdout.split()) == len(found)

@@ -1,4 +1,4 @@
-#include "common/symbols/kernel.h"
+#include "common/symbols/kernel_image.h"
 
 #include "common/base/file.h"
 #include "common/symbols/elf_symbols.h"
@@ -6,7 +6,7 @@
 #include "common/symbols/kallsyms.h"
 #include "common/symbols/vmlinux.h"
 
-struct ht_kernel {
+struct ht_kernel_sources {
     pthread_mutex_t lock;
     char *folder;
     const struct ht_kernel_mapping *proper; /* or NULL */
@@ -19,14 +19,14 @@ struct ht_kernel {
     uint64_t kallsyms_shift;
 };
 
-struct ht_kernel *ht_kernel_new(void)
+struct ht_kernel_sources *ht_kernel_sources_new(void)
 {
-    const struct ht_kernel kernel = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    const struct ht_kernel_sources kernel = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
     return ht_copy(&kernel, sizeof(kernel));
 }
 
-void ht_kernel_free(struct ht_kernel *kernel)
+void ht_kernel_sources_free(struct ht_kernel_sources *kernel)
 {
     ht_elf_close(kernel->core);
     ht_kallsyms_free(kernel->kallsyms);
@@ -34,13 +34,14 @@ void ht_kernel_free(struct ht_kernel *kernel)
     free(kernel);
 }
 
-void ht_kernel_set_folder(struct ht_kernel *kernel, const char *path)
+void ht_kernel_sources_set_folder(struct ht_kernel_sources *kernel, const char *path)
 {
     free(kernel->folder);
     kernel->folder = ht_copy_string(path);
 }
 
-void ht_kernel_identify(struct ht_kernel *kernel, const struct ht_kernel_mapping *proper)
+void ht_kernel_sources_identify(struct ht_kernel_sources *kernel,
+                                const struct ht_kernel_mapping *proper)
 {
     HT_HOLD(&kernel->lock);
 
@@ -65,7 +66,7 @@ static struct ht_elf *recorded_copy(struct ht_images *images, const char *path)
 
 static const struct ht_elf *core_of(struct ht_images *images)
 {
-    struct ht_kernel *kernel = images->kernel;
+    struct ht_kernel_sources *kernel = images->kernel;
     HT_HOLD(&kernel->lock);
 
     if (!kernel->sought_core && (kernel->core = recorded_copy(images, HT_EMBEDDED_KCORE)))
@@ -100,7 +101,7 @@ static struct ht_kallsyms *find_kallsyms(struct ht_images *images, struct ht_err
 
 static const struct ht_kallsyms *kallsyms_of(struct ht_images *images)
 {
-    struct ht_kernel *kernel = images->kernel;
+    struct ht_kernel_sources *kernel = images->kernel;
     struct ht_error err = {0};
     HT_HOLD(&kernel->lock);
 
@@ -201,7 +202,7 @@ static void place(struct ht_image *image, struct ht_hunt *hunt)
                                      whole.size, rest, mapping->start + whole.size, rest, true}));
 }
 
-struct ht_located ht_kernel_locate(struct ht_image *image, struct ht_error *why)
+struct ht_located ht_kernel_image_locate(struct ht_image *image, struct ht_error *why)
 {
     const struct ht_kernel_mapping *mapping = image->mapping;
     struct ht_hunt hunt = {image->images, &image->identity, .debug_file_serves = true};
@@ -222,7 +223,7 @@ struct ht_located ht_kernel_locate(struct ht_image *image, struct ht_error *why)
     return hunt.found;
 }
 
-struct ht_bytes ht_kernel_code(struct ht_image *image, uint64_t offset)
+struct ht_bytes ht_kernel_image_code(struct ht_image *image, uint64_t offset)
 {
     const struct ht_elf *core = core_of(image->images);
     const struct ht_bytes none = {NULL, 0};
@@ -275,7 +276,7 @@ static struct ht_raw_symbol *listed_symbols(struct ht_image *image, bool data)
     return symbols;
 }
 
-struct ht_raw_symbol *ht_kernel_symbols(struct ht_image *image, bool data)
+struct ht_raw_symbol *ht_kernel_image_symbols(struct ht_image *image, bool data)
 {
     const bool prefer_file = !image->mapping->module && !image->images->search.kallsyms;
     struct ht_raw_symbol *symbols =
