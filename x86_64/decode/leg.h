@@ -7,7 +7,7 @@
 enum {
     HT_PT_LEG_STEPS = 10,
     HT_PT_LEG_CALLS = 3,
-    HT_PT_LEG_TABLE_BITS = 14,
+    HT_PT_LEG_TABLE_BITS = 15,
     /* In place of a TNT payload: up to the indirect branch that a TIP is for. */
     HT_PT_LEG_TO_TIP = 1,
 };

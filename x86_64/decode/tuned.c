@@ -1,11 +1,19 @@
 #include "x86_64/decode/tuned.h"
 
+#include <sys/mman.h>
+
 #include "x86_64/decode/follower.h"
 #include "x86_64/decode/instruction.h"
 #include "x86_64/decode/leg.h"
 #include "x86_64/decode/reference.h"
 
 #define HOT static inline __attribute__((always_inline))
+
+enum {
+    HUGE_PAGE = 2 << 20
+};
+_Static_assert(sizeof(struct ht_pt_leg) << HT_PT_LEG_TABLE_BITS <= HUGE_PAGE,
+               "the legs fit one page");
 
 struct tuned {
     struct ht_pt_follower follower;
@@ -284,12 +292,14 @@ bool ht_pt_tuned_decode(void *context, const struct ht_segment *segment)
 void *ht_pt_tuned_create(const struct ht_trace *trace, struct ht_walker *walker,
                          HT_UNUSED struct ht_error *err)
 {
-    const size_t line = sizeof(struct ht_pt_leg);
+
     struct tuned *engine = HT_NEW(struct tuned);
 
     ht_pt_follower_init(&engine->follower, trace, walker, NULL);
-    engine->memory = ht_allocate((1 << HT_PT_LEG_TABLE_BITS) + 1, line);
-    engine->legs = (void *)((char *)engine->memory + -(uintptr_t)engine->memory % line);
+    /* Legs are scattered, so in small pages most lookups would miss the TLB. */
+    engine->memory = ht_allocate(2, HUGE_PAGE);
+    engine->legs = (void *)((char *)engine->memory + -(uintptr_t)engine->memory % HUGE_PAGE);
+    madvise(engine->legs, HUGE_PAGE, MADV_HUGEPAGE);
     return engine;
 }
 
