@@ -29,7 +29,7 @@ def records(recording: Path, wanted: int) -> Iterator[bytes]:
 
 
 def truncations(recording: Path) -> int:
-    return sum(record[24] & PERF_AUX_FLAG_TRUNCATED for record in records(recording, PERF_RECORD_AUX))
+    return sum(aux[24] & PERF_AUX_FLAG_TRUNCATED for aux in records(recording, PERF_RECORD_AUX))
 
 
 def stored(recording: Path) -> dict[int, bytes]:

@@ -37,6 +37,12 @@ def test_threads_and_children(guest: Guest, options: str) -> None:
 
 
 @on(*ALL)
+def test_a_thread_that_leaves_a_cpu_and_returns_between_two_sync_points(guest: Guest) -> None:
+    guest.run(f"{guest.recorder} -a workload cpu=1 first=100 cpu=0 second=110 cpu=1 third=120")
+    check_both(guest)
+
+
+@on(*ALL)
 def test_to_a_pipe(guest: Guest) -> None:
     guest.run(f"set -o pipefail; {guest.recorder} -o - {SPREADS} | cat >perf.data")
     recording, expected = guest.get("perf.data"), true_paths(guest)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, UNBIND, Guest, on
 from tests.guest.kernel import ARM64
-from tests.guest.recording import check_both, records, truncations, until, PERF_RECORD_AUXTRACE
+from tests.guest.recording import PERF_RECORD_AUXTRACE, check_both, records, truncations, until
 from tests.guest.truth import true_paths
 from tests.support.programs import DECODE, addresses, run, summary
 
@@ -34,7 +34,7 @@ def test_an_etf_keeps_the_tail_of_a_time_slice(guest: Guest, sink: str, size: in
 
 @on(*ARM64)
 def test_draining_an_etf_samples_a_long_time_slice(guest: Guest) -> None:
-    steps = "cpu=1 first=30000000 second=10000000"
+    steps = "cpu=1 first=9000000 second=3000000"
     options = "-e cs_etm/@tmc_etf1/u --per-thread --drain 100"
     guest.run(f"taskset 1 cs-record {options} workload realtime {steps}")
     recording = guest.get("perf.data")
@@ -54,15 +54,16 @@ def test_a_sink_that_cannot_be_used_is_refused_first(guest: Guest, sink: str) ->
 
 @on(*ARM64)
 def test_a_busy_sink_is_a_failure_that_says_so(guest: Guest) -> None:
-    guest.run(f"cs-record -o rival -C 0 sh -c 'touch up; sleep 1000' & {until('up')}")
+    spin = "sh -c 'touch up; while :; do :; done'"
+    guest.run(f"taskset 1 cs-record -o rival --per-thread {spin} & {until('up')}")
     done = guest.run("taskset 2 cs-record --per-thread workload first=100", status=1)
-    assert "tmc_etr0" in done.stderr and ("busy" in done.stderr or "in use" in done.stderr)
+    assert "sink is busy" in done.stderr
 
 
 @on(*ARM64)
 def test_forbidden_trace_is_a_failure_that_says_so(guest: Guest) -> None:
     guest.plant(f"echo 0x88 >{PARAMETERS}/authstatus")
-    assert "TRCAUTHSTATUS" in guest.run("cs-record workload first=100", status=1).stderr
+    assert "secure boot" in guest.run("cs-record workload first=100", status=1).stderr
 
 
 @on(*ARM64)

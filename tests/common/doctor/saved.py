@@ -62,7 +62,7 @@ class SavedMachine:
 
     def run_as(self, capabilities: str, locked_bytes: int = 8 << 20) -> None:
         self.write("proc/self/status", f"Name:\tcs-record\nCapEff:\t{capabilities}")
-        self.write("proc/self/limits", f"Max locked memory   {locked_bytes}   {locked_bytes}   bytes")
+        self.write("proc/self/limits", f"Max locked memory   {locked_bytes}   unlimited   bytes")
 
     def configure(self, options: dict[str, str]) -> None:
         lines = [

@@ -13,7 +13,8 @@ pytestmark = [pytest.mark.once, pytest.mark.xdist_group("linux-source")]
 
 SOURCE = "linux-source-6.12"
 TREES = "arch/arm64/boot/dts/xilinx"
-KCONFIGS = "init/Kconfig fs/proc/Kconfig arch/arm64/Kconfig.debug drivers/hwtracing/coresight/Kconfig"
+KCONFIGS = """init/Kconfig fs/proc/Kconfig arch/arm64/Kconfig.debug
+    drivers/hwtracing/coresight/Kconfig"""
 
 
 @pytest.fixture(scope="module")
