@@ -15,7 +15,8 @@ struct ht_trace {
     uint64_t bytes;
     /* A source is a buffer or ring that is cut from start to end. It may hold several streams. */
     size_t sources;
-    bool timed; /* it was recorded with timestamps */
+    bool timed;    /* it was recorded with timestamps */
+    bool in_ticks; /* which cannot be turned into nanoseconds */
     /* It can hold power events. A frequency is a ratio to `bus_khz`, and `nominal_ratio` is the
      * highest without turbo; either is 0 where unknown. */
     bool reports_power;
