@@ -31,9 +31,20 @@ def test_fuzz(fuzzer: Path, target: str, tmp_path: Path) -> None:
 
     seconds = int(os.environ.get("HWTRACE_FUZZ_SECONDS", 0))
     length = [f"-max_total_time={seconds}"] if seconds else ["-runs=2000", "-seed=1"]
-    limits = ["-timeout=60", "-malloc_limit_mb=256", "-max_len=20000", "-verbosity=0", "-print_funcs=0"]
+    limits = [
+        "-timeout=60",
+        "-malloc_limit_mb=256",
+        "-max_len=20000",
+        "-verbosity=0",
+        "-print_funcs=0",
+    ]
     done = run(
-        fuzzer, *length, *limits, "corpus",
-        cwd=tmp_path, env=os.environ | {"FUZZ_TARGET": target}, timeout=seconds + 600,
+        fuzzer,
+        *length,
+        *limits,
+        "corpus",
+        cwd=tmp_path,
+        env=os.environ | {"FUZZ_TARGET": target},
+        timeout=seconds + 600,
     )
     assert int(done.stdout.split()[0]) > 0

@@ -62,7 +62,9 @@ def test_a_faulty_list_says_why(trace: Path, content: bytes, message: str) -> No
 def test_an_elf_goes_by_its_program_headers(trace: Path, flags: list[str], suffix: str) -> None:
     program = trace.with_name("loop@host")
     source = f".globl _start\n_start: .byte {','.join(map(str, LOOP_CODE))}\n"
-    run("x86_64-linux-gnu-gcc", "-nostdlib", *flags, "-xassembler", "-", "-o", program, input=source)
+    run(
+        "x86_64-linux-gnu-gcc", "-nostdlib", *flags, "-xassembler", "-", "-o", program, input=source
+    )
     assert addresses("--raw", "pt", "--image", f"{program}{suffix}", trace) == LOOP_PATH
     refusal = run(DECODE, "--raw", "etm4", "--image", program, trace, status=1).stderr
     assert "another architecture" in refusal

@@ -75,7 +75,7 @@ def test_a_dump_may_come_through_a_pipe(tmp_path: Path) -> None:
 
 def test_a_full_disk_is_a_failure(tmp_path: Path) -> None:
     with open("/dev/full", "w") as full:
-        command = [DECODE, "flow", *map(str, loop(tmp_path))]
+        command = [str(DECODE), "flow", *map(str, loop(tmp_path))]
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, "cannot write the output" in done.stderr) == (1, True)
 
@@ -108,7 +108,7 @@ def test_control_characters_in_names_stay_text(tmp_path: Path, view: list[str]) 
 def test_long_work_shows_progress_on_a_terminal_only(tmp_path: Path) -> None:
     folder = capture("pt/mruby")
     (tmp_path / "long.pt").write_bytes((folder / "trace.pt").read_bytes() * 200)
-    command = [DECODE, "--engine=reference", "--raw=pt", f"--image-list={folder}/image.map"]
+    command = [str(DECODE), "--engine=reference", "--raw=pt", f"--image-list={folder}/image.map"]
     reader, writer = pty.openpty()
     with subprocess.Popen([*command, tmp_path / "long.pt"], stderr=writer) as process:
         os.close(writer)

@@ -21,7 +21,9 @@ def threads(arch: str) -> Recording:
 
 def timed_addresses(*arguments: str | Path) -> list[tuple[str, int, int]]:
     text = run(DECODE, "script", "--ns", "--itrace=i1i", "-F", "tid,time,ip", *arguments).stdout
-    return [(time[:-1], int(tid), int(ip, 16)) for tid, time, ip in map(str.split, text.splitlines())]
+    return [
+        (time[:-1], int(tid), int(ip, 16)) for tid, time, ip in map(str.split, text.splitlines())
+    ]
 
 
 @each_architecture

@@ -34,7 +34,7 @@ def test_a_live_process_with_broken_section_names(tmp_path: Path) -> None:
     pipe = subprocess.PIPE
     with subprocess.Popen([program], stdout=pipe) as spinner:
         assert spinner.stdout and spinner.stdout.readline() == b"up\n"
-        command = [X86_RECORD, "-e", "cpu-clock", "-p", str(spinner.pid), "-o", "-"]
+        command = [str(X86_RECORD), "-e", "cpu-clock", "-p", str(spinner.pid), "-o", "-"]
         with (
             subprocess.Popen(command, stdout=pipe) as recorder,
             subprocess.Popen(

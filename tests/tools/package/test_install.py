@@ -22,7 +22,9 @@ def check_installed(prefix: Path, work: Path) -> None:
 
     (description,) = prefix.rglob("hwtrace.pc")
     libraries = description.parents[1]
-    flags = run("pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", description)
+    flags = run(
+        "pkg-config", f"--define-variable=prefix={prefix}", "--cflags", "--libs", description
+    )
     example = prefix / "share/doc/hwtrace/examples/example.c"
     run("gcc", "-std=c11", "-Wall", "-Werror", example, *flags.stdout.split(), cwd=work)
     shown = run("./a.out", cwd=work, env={"LD_LIBRARY_PATH": str(libraries)}).stdout
@@ -54,14 +56,20 @@ def test_a_package_from_a_fresh_clone(tmp_path: Path) -> None:
 
 
 def test_the_library_exports_its_header_and_nothing_else() -> None:
-    declared = re.findall(r"^(?!typedef)\w.*\b(ht_\w+)\(", (ROOT / "include/hwtrace/hwtrace.h").read_text(), re.M)
+    declared = re.findall(
+        r"^(?!typedef)\w.*\b(ht_\w+)\(", (ROOT / "include/hwtrace/hwtrace.h").read_text(), re.M
+    )
     table = run("nm", "-D", "--defined-only", BUILD / "tools/library/libhwtrace.so").stdout
     assert sorted(re.findall(r" T (\w+)", table)) == sorted(declared)
 
 
 @pytest.mark.parametrize(
     ("line", "offered"),
-    [("decode s", "summary script"), ("decode flow --la", "--last"), ("cs-record --emu", "--emulate")],
+    [
+        ("decode s", "summary script"),
+        ("decode flow --la", "--last"),
+        ("cs-record --emu", "--emulate"),
+    ],
 )
 def test_completion(line: str, offered: str) -> None:
     script = f"""

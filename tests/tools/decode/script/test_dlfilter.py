@@ -1,4 +1,4 @@
-"""perf's plug-ins, unchanged. Under LeakSanitizer these also show that the services leak nothing."""
+"""perf's plug-ins, unchanged. Under LeakSanitizer these also show that nothing leaks."""
 
 import subprocess
 from pathlib import Path
@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from tests.support.emulated import build, record
-from tests.support.perfdata import PerfData, Record, words
-from tests.support.perfdata import Event
+from tests.support.perfdata import Event, PerfData, Record, words
 from tests.support.programs import DECODE, run
 
-SOURCE = "int bar(void) { return 2; }\nint foo(void) { return bar(); }\nint main() { return foo(); }\n"
+SOURCE = (
+    "int bar(void) { return 2; }\nint foo(void) { return bar(); }\nint main() { return foo(); }\n"
+)
 BASE = 0x400000
 
 
@@ -41,7 +42,7 @@ class Branches:
         path = folder / "perf.data"
         path.write_bytes(self.data.pipe() if piped else self.data.file())
         with path.open("rb") as source:
-            name = "-" if piped else path
+            name = "-" if piped else str(path)
             return run(DECODE, "script", name, *options, stdin=source, status=status, cwd=folder)
 
 
@@ -68,7 +69,9 @@ def test_perfs_own_test_plugin_passes(tmp_path: Path, piped: bool, early: int) -
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.parametrize("interface", ["-DOLDER", "-DNEWER"])
 def test_every_service(tmp_path: Path, piped: bool, interface: str) -> None:
-    done = Branches(tmp_path).script(tmp_path, piped, build_plugin(tmp_path, interface), "--dlarg=x")
+    done = Branches(tmp_path).script(
+        tmp_path, piped, build_plugin(tmp_path, interface), "--dlarg=x"
+    )
     assert done.stdout.splitlines() == [
         "start x -",
         "ip=foo,test-prog to=bar source=program.c:2 type=0 code=same"
@@ -99,7 +102,15 @@ def test_plugins_are_listed_with_their_descriptions(tmp_path: Path) -> None:
 
 def test_cycle_counts_equal_perfs() -> None:
     data = record("x86_64", build("x86_64", "calls.c"), terms="cyc").data
-    options = ["-i", data, "--itrace=b", "-F", "ip,addr", "--dlfilter", "dlfilter-show-cycles.so"]
+    options = [
+        "-i",
+        str(data),
+        "--itrace=b",
+        "-F",
+        "ip,addr",
+        "--dlfilter",
+        "dlfilter-show-cycles.so",
+    ]
     ours = run(DECODE, "script", *options).stdout.splitlines()
     assert int(ours[-1].split()[0]) > 0
     for our, their in zip(ours, run("perf", "script", *options).stdout.splitlines(), strict=True):

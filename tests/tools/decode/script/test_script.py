@@ -25,7 +25,9 @@ SAMPLES = [
     "perf.data.weight_struct",
     "sleep.compressed.pipe.data",
 ]
-GUESTS = [f"arm64/{mode}-{kernel}" for mode in ("thread", "snap", "filter") for kernel in (6.1, 6.12)]
+GUESTS = [
+    f"arm64/{mode}-{kernel}" for mode in ("thread", "snap", "filter") for kernel in (6.1, 6.12)
+]
 
 
 def assert_same(data: Path, *options: Word) -> None:

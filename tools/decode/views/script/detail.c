@@ -58,7 +58,7 @@ char *detail_describe(const struct ht_trace *trace, const struct ht_event *event
     }
 }
 
-void detail_print_gap(const struct ht_flow *flow, const struct ht_event *gap)
+void detail_print_gap(const struct ht_flow *flow, enum ht_gap cause, uint64_t ip)
 {
     static const char *const codes[HT_GAP_CAUSES] = {
         [HT_GAP_BAD_PACKET] = "3: Bad packet",
@@ -70,5 +70,5 @@ void detail_print_gap(const struct ht_flow *flow, const struct ht_event *gap)
 
     printf(" instruction trace error type 1 time %s cpu %d pid %d tid %d ip %#" PRIx64 " code %s\n",
            flow->quality ? ht_seconds(flow->time).text : "0", flow->cpu, flow->thread.pid,
-           flow->thread.tid, gap->address, codes[gap->gap]);
+           flow->thread.tid, ip, codes[cause]);
 }

@@ -6,4 +6,4 @@
 /* Of a message, sync or power event; for the caller to free. */
 char *detail_describe(const struct ht_trace *trace, const struct ht_event *event);
 /* The line for a gap. */
-void detail_print_gap(const struct ht_flow *flow, const struct ht_event *gap);
+void detail_print_gap(const struct ht_flow *flow, enum ht_gap cause, uint64_t ip);

@@ -131,10 +131,9 @@ bool kinds_set_up(struct kinds *kinds, const struct ht_capture *capture,
         !(facts && ht_recording_time_to_counter(capture->recording, 0, &counter)))
         return ht_fail(err, "-F tsc: %s does not say how its time relates to the counter",
                        capture->input.path);
-    if (kinds->made[MADE_BRANCH].fields & FIELD_TIME ||
-        kinds->made[MADE_INSTRUCTION].fields & FIELD_TIME)
-        if (!capture->trace->timed)
-            ht_warn(capture->notices, "the trace has no timestamps, so its times are shown as 0");
+    if (capture->trace && !capture->trace->timed &&
+        (kinds->made[MADE_BRANCH].fields | kinds->made[MADE_INSTRUCTION].fields) & FIELD_TIME)
+        ht_warn(capture->notices, "the trace has no timestamps, so its times are shown as 0");
     return capture->trace || satisfied || !lacking ||
            ht_fail(err, "-F %s: the samples of %s were recorded without it", lacking,
                    capture->input.path);

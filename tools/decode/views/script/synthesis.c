@@ -21,6 +21,7 @@ struct stream {
     bool tracing;
     bool in_transaction;
     uint64_t last_ip; /* of the last instruction */
+    uint64_t next_ip; /* where flow goes on, unless a branch is waiting */
     /* As in perf, a change of frequency is shown after any sync point that reports it, and a trace
      * that never gives one has a frequency of 0. */
     struct ht_event frequency;
@@ -146,6 +147,7 @@ static void arrive(struct synthesis *synthesis, struct stream *stream, uint64_t 
     if (!stream->tracing)
         start_branch(stream, FLAG_BEGIN, 0, 0);
     stream->tracing = true;
+    stream->next_ip = address;
     if (stream->branch.flags)
         finish_branch(synthesis, stream, address);
 }
@@ -223,6 +225,7 @@ static void take_step(struct synthesis *synthesis, struct stream *stream,
         sample_instructions(synthesis, stream, block, taken, timed);
     stream->now.instructions += block->instructions;
     stream->last_ip = ht_block_last(block);
+    stream->next_ip = ht_block_end(block);
     if (taken && flags_of(block))
         start_branch(stream, flags_of(block), stream->last_ip, block->indirect ? 0 : block->target);
     stream->cycles_exact &= block->branch == HT_BRANCH_NONE;
@@ -253,6 +256,18 @@ static void take_end(struct synthesis *synthesis, struct stream *stream, uint64_
     stream->branch.flags |= FLAG_END;
     finish_branch(synthesis, stream, address);
     stream->tracing = false;
+}
+
+static void take_gap(struct synthesis *synthesis, struct stream *stream, const struct ht_flow *flow,
+                     const struct ht_event *gap)
+{
+    const uint64_t reached = !stream->tracing       ? 0
+                             : stream->branch.flags ? stream->branch.target
+                                                    : stream->next_ip;
+
+    break_off(synthesis, stream, gap->gap == HT_GAP_MISSING_CODE ? gap->address : 0);
+    if (synthesis->setup.itrace->errors)
+        detail_print_gap(flow, gap->gap, gap->address ?: reached);
 }
 
 static void make_detailed(struct synthesis *synthesis, struct stream *stream, enum made_kind made,
@@ -309,9 +324,7 @@ static void take_event(struct synthesis *synthesis, struct stream *stream,
         take_exception(synthesis, stream, event);
         break;
     case HT_EVENT_GAP:
-        break_off(synthesis, stream, event->gap == HT_GAP_MISSING_CODE ? event->address : 0);
-        if (synthesis->setup.itrace->errors)
-            detail_print_gap(flow, event);
+        take_gap(synthesis, stream, flow, event);
         break;
     case HT_EVENT_UNKNOWN_PATH:
         break_off(synthesis, stream, 0);
