@@ -63,6 +63,7 @@ struct ht_stacks {
     struct thread **threads; /* a vector */
     struct ht_numbering thread_numbers;
     struct thread **running; /* a vector, by stream */
+    size_t steps; /* since the trees were checked, which must not depend on where batches end */
 };
 
 struct ht_stacks *ht_stacks_new(const struct ht_stacks_options *options)
@@ -160,6 +161,10 @@ static void catch_up(struct ht_stacks *stacks, struct thread *thread, uint64_t t
         stbds_header(thread->moves)->length = 0;
     if (HT_UNLIKELY(arrlenu(stacks->output.events) >= EVENTS_AT_ONCE))
         deliver(&stacks->output);
+}
+
+static void limit_trees(struct ht_stacks *stacks)
+{
     if (HT_UNLIKELY(stacks->output.nodes > MOST_THREAD_NODES + arrlenu(stacks->threads) * 32))
         for (size_t i = 0; i < arrlenu(stacks->threads); i++)
             ht_thread_stack_shed_tree(&stacks->threads[i]->stack);
@@ -235,10 +240,11 @@ static void pick_moves(struct ht_stacks *stacks, struct thread *thread, const st
     /* NOLINTEND(clang-analyzer-core.NullDereference) */
 }
 
-/* Moves are made when exactly MOST_WAITING_MOVES wait, however the flow was cut into batches. */
+/* Without a clock, moves are made at once. With one, they are made when exactly MOST_WAITING_MOVES
+ * wait, however the flow was cut into batches. */
 static void limit_waiting(struct ht_stacks *stacks, struct thread *thread)
 {
-    if (!stacks->output.options.timed || arrlenu(thread->moves) >= MOST_WAITING_MOVES)
+    if (!thread->stack.timed || arrlenu(thread->moves) >= MOST_WAITING_MOVES)
         catch_up(stacks, thread, thread->stack.time);
 }
 
@@ -246,11 +252,17 @@ static void follow_steps(struct ht_stacks *stacks, struct thread *thread,
                          const struct sheets *sheets, const ht_step *steps, size_t count)
 {
     while (count) {
-        const size_t room = HT_MIN(MOST_WAITING_MOVES - arrlenu(thread->moves), STEPS_AT_ONCE);
+        const size_t room =
+            HT_MIN(MOST_WAITING_MOVES - arrlenu(thread->moves), STEPS_AT_ONCE - stacks->steps);
         const size_t some = HT_MIN(count, room);
 
         pick_moves(stacks, thread, sheets, steps, some);
         limit_waiting(stacks, thread);
+        stacks->steps += some;
+        if (stacks->steps == STEPS_AT_ONCE) {
+            stacks->steps = 0;
+            limit_trees(stacks);
+        }
         thread->away = false;
         steps += some;
         count -= some;

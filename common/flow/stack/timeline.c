@@ -165,6 +165,9 @@ static void take_change(struct ht_timeline *timeline, const struct ht_call_event
         enter(timeline, track, event->function, event->flags, now);
         break;
     case HT_CALL_LEAVE:
+        /* A survey learns the first time only after the calls that start before it. */
+        if (arrlenu(track->calls) && arrlast(track->calls).start[HT_UNIT_TIME] < first_time)
+            arrlast(track->calls).start[HT_UNIT_TIME] = first_time;
         leave(timeline, track, event->flags, now);
         break;
     case HT_CALL_OUTER:

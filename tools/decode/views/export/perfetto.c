@@ -26,7 +26,8 @@ struct writer {
     struct ht_timeline *timeline;
     const struct ht_timeline_facts *facts;
     uint8_t *buffer; /* a vector */
-    bool *interned;  /* a vector, by iid */
+    uint32_t *iids;  /* a vector, by name_index; they count from 1 in the order of first use */
+    uint32_t names;
     uint64_t next_uuid;
     /* By thread ID: its track, and that of its samples; 0 until they are written. */
     struct thread_tracks {
@@ -136,7 +137,7 @@ static void put_mark(struct writer *writer, uint64_t track, uint64_t time, const
     put(writer, &packet);
 }
 
-static uint64_t iid_of(uint32_t function, bool inferred)
+static uint64_t name_index(uint32_t function, bool inferred)
 {
     return 2 * (uint64_t)function + inferred;
 }
@@ -145,25 +146,25 @@ static void open_call(void *context, const struct ht_call *call)
 {
     struct writer *writer = context;
     const bool inferred = call->flags & HT_FRAME_INFERRED;
-    const uint64_t iid = iid_of(call->function, inferred);
-    Perfetto__Event event =
-        event_on(track_of(call->thread), PERFETTO__EVENT__TYPE__SLICE_BEGIN, iid);
-    Perfetto__Packet packet = packet_of(&event, call->start);
+    const uint64_t index = name_index(call->function, inferred);
     Perfetto__InternedData data = PERFETTO__INTERNED_DATA__INIT;
     Perfetto__Name name = PERFETTO__NAME__INIT;
     Perfetto__Name *names = &name;
 
-    while (arrlenu(writer->interned) <= iid)
-        arrput(writer->interned, false);
-    if (!writer->interned[iid]) {
-        name.iid = iid;
+    while (arrlenu(writer->iids) <= index)
+        arrput(writer->iids, 0);
+    if (!writer->iids[index]) {
+        name.iid = writer->iids[index] = ++writer->names;
         name.name = ht_format("%s%s", ht_timeline_name(writer->timeline, call->function),
                               inferred ? " [inferred]" : "");
         data.n_event_names = 1;
         data.event_names = &names;
-        packet.interned_data = &data;
-        writer->interned[iid] = true;
     }
+
+    Perfetto__Event event =
+        event_on(track_of(call->thread), PERFETTO__EVENT__TYPE__SLICE_BEGIN, writer->iids[index]);
+    Perfetto__Packet packet = packet_of(&event, call->start);
+    packet.interned_data = name.name ? &data : NULL;
     put(writer, &packet);
     free(name.name);
 }
@@ -227,8 +228,8 @@ static void mark_sample(void *context, const struct ht_sample *sample)
 static uint64_t slice_bytes(struct writer *writer)
 {
     const uint64_t track = track_of((uint32_t)arrlenu(writer->facts->threads));
-    Perfetto__Event begin =
-        event_on(track, PERFETTO__EVENT__TYPE__SLICE_BEGIN, iid_of(writer->facts->functions, true));
+    Perfetto__Event begin = event_on(track, PERFETTO__EVENT__TYPE__SLICE_BEGIN,
+                                     name_index(writer->facts->functions, true));
     Perfetto__Event end = event_on(track, PERFETTO__EVENT__TYPE__SLICE_END, 0);
     Perfetto__Packet first = packet_of(&begin, writer->facts->end);
     Perfetto__Packet last = packet_of(&end, writer->facts->end);
@@ -356,7 +357,7 @@ static bool write_perfetto(struct inputs *inputs, const struct export_options *o
         write_timeline(&writer, job, options->most_bytes ?: DEFAULT_MOST_BYTES, out, err);
 
     arrfree(writer.buffer);
-    arrfree(writer.interned);
+    arrfree(writer.iids);
     hmfree(writer.tracks);
     return written;
 }

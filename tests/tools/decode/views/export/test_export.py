@@ -28,6 +28,17 @@ def test_output_depends_on_neither_jobs_nor_engine(arch: str, tmp_path: Path) ->
         assert one and [other == one for other in others] == [True, True], view
 
 
+def test_a_long_trace_without_symbols_is_the_same_from_both_engines() -> None:
+    folder = capture("pt/qemu")
+    raw = "--raw=pt", "--image-list", folder / "image.map", folder / "trace.pt"
+    for format, option in ("profile", "--output=-"), ("perfetto", "--max-size=1M"):
+        tuned, reference = (
+            run(DECODE, "export", "--format", format, option, *raw, *how).stdout
+            for how in (["--jobs=1"], ["--jobs=2", "--engine=reference"])
+        )
+        assert len(tuned) > 10_000 and len({tuned, reference}) == 1
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_full_disk_is_an_error(format: str) -> None:
     command = DECODE, "export", "--format", format, timed("x86_64").data
