@@ -1,6 +1,7 @@
 decode_sources += files(
   'call_tree.c',
   'durations.c',
+  'frames.c',
   'functions.c',
   'numbering.c',
   'stacks.c',
