@@ -249,6 +249,17 @@ static void discard_unrouted(struct ht_cutter *cutter, uint8_t id)
     drop_front(cutter, id, bytes.size);
 }
 
+static void check_threads(const struct ht_cutter *cutter, const struct ht_arm_segment *segment)
+{
+    if (cutter->trace->capture->recording && !segment->per_thread &&
+        segment->tracer != cutter->chunk->tracer && !segment->base.follows_switches &&
+        !ht_tracer_has_context_ids(segment->tracer))
+        ht_warn(
+            cutter->trace->capture->notices,
+            "CPUs shared a sink, and the trace has no context IDs, so some of it may be given to "
+            "the wrong thread\n  Record with cs_etm/contextid/.");
+}
+
 static void take_in(struct ht_cutter *cutter, uint8_t id)
 {
     const struct ht_arm_chunk *chunk = cutter->chunk;
@@ -272,6 +283,7 @@ static void take_in(struct ht_cutter *cutter, uint8_t id)
         lane->next.lost = cutter->after_loss;
         arrput(cutter->active, id);
         cutter->trace->routed = true;
+        check_threads(cutter, &lane->next);
     }
     if (!lane->synced)
         seek_sync(cutter, id, HT_SYNC_MOST_BYTES);

@@ -75,6 +75,8 @@ struct ht_ini *ht_ini_read(const char *path, struct ht_error *err)
     HT_AUTO(ht_ini_free) struct ht_ini *ini = HT_NEW(struct ht_ini);
     struct reading reading = {ini, text, 0, false};
     ini->path = ht_copy_string(path);
+    static char comment_starts[] = ";#";
+    ini_inline_comment_prefixes = comment_starts;
     ini_max_line = MOST_LINE_BYTES;
     const int bad_line = ini_parse_stream(read_line, &reading, add_entry, &reading);
     if (bad_line)

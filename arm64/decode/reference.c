@@ -9,11 +9,11 @@
 #include "arm64/decode/opencsd.h"
 #include "common/base/containers.h"
 
-/* The first versions known to decode these. Those of 1.6.0 are wrong or missing in 1.5.5. */
+/* The first versions that decode these. The rest is wrong up to 1.5.5 at least. */
 enum {
     WITH_INSTRUMENTATION = 0x010400,
     WITH_PAUTH_LR = 0x010501,
-    WITH_THE_REST = 0x010600,
+    WITH_THE_REST = 0x010506,
 };
 
 struct decoder {
@@ -68,15 +68,14 @@ static void track_space(const struct engine *engine)
     decoder->space_tag = engine->walker->space_tag;
 }
 
-static bool too_old(const struct engine *engine, uint32_t needed, const char *what)
+static void too_old(const struct engine *engine, uint32_t needed, const char *what)
 {
     if (ht_opencsd_version() >= needed)
-        return false;
+        return;
     ht_warn(engine->trace->capture->notices,
             "OpenCSD %s is too old for this trace: it decodes %s wrongly\n"
             "  The reference engine's result is not to be trusted. Use --engine auto.",
             ht_opencsd_version_text(), what);
-    return true;
 }
 
 /* A range that passes over a branch may mean that OpenCSD does not know the instruction. */
@@ -90,7 +89,7 @@ static void blame_mismatch(const struct engine *engine)
     if (found.after_armv9_4 && found.indirect)
         too_old(engine, WITH_PAUTH_LR, "the returns of FEAT_PAuth_LR");
     else if (found.after_armv9_4)
-        too_old(engine, WITH_THE_REST, "compare-and-branch instructions (FEAT_CMPBR)");
+        too_old(engine, UINT32_MAX, "compare-and-branch instructions (FEAT_CMPBR)");
 }
 
 static void walk_to(struct engine *engine, uint64_t end, enum ht_range range, bool taken)

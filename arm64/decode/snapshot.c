@@ -291,7 +291,10 @@ static bool add_buffer(struct snapshot *snapshot, const char *section, const cha
         return false;
     HT_AUTO_FREE char *path = ht_ini_beside(snapshot->metadata, file);
     if (!chunk.tracer)
-        ht_fail(err, "no source that can be decoded feeds it");
+        ht_fail(err,
+                "[source_buffers] in %s gives it no device that can be decoded; check the names "
+                "there against each name= in the device files",
+                snapshot->metadata->path);
     if (!chunk.tracer || !ht_file_map(path, &chunk.data, err)) {
         ht_warn(snapshot->capture->notices, "buffer %s is left out: %s", name, err->message);
         return true;

@@ -211,8 +211,8 @@ def test_damage_keeps_what_came_before_it(tmp_path: Path, name: str) -> None:
     for round in range(12):
         engine = "reference" if round % 3 == 0 else "auto"
         at = chance.randrange(len(data) // 16) * 16
-        spoilt = data[:at] + chance.randbytes(16) + data[at + 16 :]
-        # Up to two are undone by a cut: ETMv3's last instruction may yet be cancelled.
+        spoilt = data[:at] + chance.randbytes(16) + data[at:][16:]
+        # Each ETMv3 core holds its last instruction back, since an exception may cancel it.
         assert count(spoilt, engine) >= count(data[:at], engine) - 3
 
 

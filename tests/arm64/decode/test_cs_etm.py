@@ -95,6 +95,12 @@ def test_a_shared_sink_holds_other_cpus_threads(tmp_path: Path, version: int) ->
     assert made.counts("--cpu", "1") == [0, 21]
 
 
+def test_a_shared_sink_without_context_ids_is_a_warning(tmp_path: Path) -> None:
+    made = Recording(tmp_path)
+    made.chunk(framed(0x12, start() + turns(1)), cpu=0, pid=10, time=100)
+    assert "wrong thread" in run(DECODE, made.write()).stderr
+
+
 def test_trace_ids_are_unique_only_within_a_sink(tmp_path: Path) -> None:
     made = Recording(tmp_path, version=2)
     for cpu, pid in enumerate(PROGRAMS):
