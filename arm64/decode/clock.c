@@ -16,12 +16,12 @@ void ht_clock_set(struct ht_arm_clock *clock, uint64_t time)
 
 void ht_clock_timestamp(struct ht_arm_clock *clock, uint64_t ticks)
 {
-    ht_clock_set(clock, ht_arm_trace_time(clock->trace, ticks));
+    ht_clock_set(clock, ht_arm_trace_time(clock->trace, ticks, clock->end_time));
 }
 
 void ht_clock_foresee(struct ht_arm_clock *clock, uint64_t ticks, uint64_t cycles, uint32_t early)
 {
-    const uint64_t next = ht_arm_trace_time(clock->trace, ticks);
+    const uint64_t next = ht_arm_trace_time(clock->trace, ticks, clock->end_time);
 
     if (!clock->time || next <= clock->time || cycles <= early)
         return;

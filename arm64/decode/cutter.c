@@ -130,6 +130,7 @@ static struct ht_arm_segment blank_segment(struct ht_cutter *cutter, const struc
                 .not_after = nanoseconds ? chunk->end_time : UINT64_MAX,
             },
         .tracer = tracer,
+        .end_time = chunk->end_time,
         .per_thread = chunk->per_thread,
         .id = HT_NO_TRACE_ID,
     };
@@ -144,7 +145,7 @@ static uint64_t time_at(const struct ht_cutter *cutter, uint8_t id, size_t at)
     if (cutter->trace->timing && ht_tracer_has_timestamps(next->tracer))
         ht_first_timestamp(next->tracer, ht_bytes_slice(bytes_of(cutter, id), at, HT_CUT_LOOKAHEAD),
                            &ticks);
-    return ht_arm_trace_time(cutter->trace, ticks) ?: next->first_time;
+    return ht_arm_trace_time(cutter->trace, ticks, next->end_time) ?: next->first_time;
 }
 
 static void add_ready(struct ht_cutter *cutter, struct ht_arm_segment segment)

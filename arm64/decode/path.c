@@ -332,7 +332,7 @@ bool ht_path_decode(struct ht_path *path, const struct ht_arm_trace *trace,
     *path = (struct ht_path){
         .walker = walker,
         .segment = segment,
-        .clock = {.trace = trace, .walker = walker},
+        .clock = {.trace = trace, .walker = walker, .end_time = segment->end_time},
         .a64 = waits_have_atoms ? HT_ISA_A64_WFX : HT_ISA_A64,
         .on = segment->resumes,
         .sync_at = SIZE_MAX,

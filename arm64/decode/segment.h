@@ -12,6 +12,7 @@ struct ht_arm_segment {
     uint64_t offset;     /* of those bytes in their stream */
     size_t shared;       /* how many of them the segment before has dealt with */
     uint64_t first_time; /* of its first timestamp; 0 where unknown */
+    uint64_t end_time;   /* of its chunk */
     uint64_t skipped;    /* bytes that came before it and had no sync point */
     bool lost;           /* trace is missing before it */
     bool resumes;        /* tracing is on as it starts */

@@ -46,13 +46,15 @@ void ht_arm_trace_add_buffer(struct ht_arm_trace *trace, char *name, struct ht_a
     arrput(trace->sources, source);
 }
 
-uint64_t ht_arm_trace_time(const struct ht_arm_trace *trace, uint64_t ticks)
+uint64_t ht_arm_trace_time(const struct ht_arm_trace *trace, uint64_t ticks, uint64_t end_time)
 {
-    uint64_t time = trace->timing == HT_TIMING_TICKS ? ticks : 0;
+    const uint64_t slack = 10 * 1000 * 1000;
+    uint64_t time = 0;
 
-    if (ticks && trace->timing == HT_TIMING_NANOSECONDS)
-        ht_recording_time_from_counter(trace->capture->recording, ticks, &time);
-    return time;
+    if (trace->timing != HT_TIMING_NANOSECONDS || !ticks)
+        return trace->timing == HT_TIMING_TICKS ? ticks : 0;
+    ht_recording_time_from_counter(trace->capture->recording, ticks, &time);
+    return time > end_time && time - end_time > slack ? 0 : time;
 }
 
 /* Reads the first timestamp of the first few segments. */
@@ -148,6 +150,7 @@ void ht_arm_trace_finish(struct ht_arm_trace *trace, enum ht_arm_timing timing)
         join_rings(trace);
     trace->extra_streams = 0;
     trace->base.timed = ordered;
+    trace->base.in_ticks = trace->timing == HT_TIMING_TICKS;
     trace->base.protocol = trace->protocols = name_protocols(trace);
     trace->base.sources = arrlenu(trace->sources);
 }

@@ -71,7 +71,8 @@ HT_DEFINE_AUTO(struct ht_arm_trace, ht_arm_trace_free)
 /* Adds a source of one chunk that no sideband describes. It takes `name`. */
 void ht_arm_trace_add_buffer(struct ht_arm_trace *trace, char *name, struct ht_arm_chunk chunk);
 
-/* A timestamp on the clock that views see; 0 where it is of no use. */
-uint64_t ht_arm_trace_time(const struct ht_arm_trace *trace, uint64_t ticks);
+/* A timestamp on the clock that views see; 0 where it is of no use. One that lies well past the
+ * `end_time` of its chunk is damaged, and would hold all later time still. */
+uint64_t ht_arm_trace_time(const struct ht_arm_trace *trace, uint64_t ticks, uint64_t end_time);
 
 void ht_arm_trace_explain(const struct ht_arm_trace *trace, struct ht_error *err);

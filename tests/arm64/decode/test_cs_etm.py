@@ -148,6 +148,13 @@ def test_timestamps_of_zero_are_noticed(tmp_path: Path) -> None:
     assert made.counts() == [6, 0]
 
 
+def test_a_timestamp_far_past_its_chunk_is_ignored(tmp_path: Path) -> None:
+    made = Recording(tmp_path, TS)
+    trace = start() + stamp(1 << 27) + turns(1) + stamp(500) + turns(1)
+    made.chunk(framed(0x10, trace), cpu=0, pid=10, time=1000)
+    assert run(DECODE, "flow", made.write()).stdout.splitlines()[-1].startswith("0.000000500")
+
+
 def test_a_counter_of_unknown_rate_gives_ticks(tmp_path: Path) -> None:
     made = Recording(tmp_path, TS, ts_source=-1)
     made.chunk(framed(0x10, start() + stamp(777) + turns(1)), cpu=0, pid=10, time=100)
