@@ -1,6 +1,4 @@
-/* Pushing and popping a thread's frames, with all that is counted on the way. Private to this
- * folder.
- */
+/* Pushing and popping a thread's frames, and counting them. Private to this folder. */
 #pragma once
 
 #include "common/flow/stack/thread_stack.h"

@@ -277,7 +277,8 @@ static void add_move(struct ht_stacks *stacks, struct thread *thread, enum ht_mo
                                  .instructions = thread->known.instructions,
                                  .kind = kind,
                                  .exit = thread->exit,
-                                 .gap = kind == HT_MOVE_GAP ? event->gap : HT_GAP_OVERFLOW};
+                                 .gap =
+                                     event && kind == HT_MOVE_GAP ? event->gap : HT_GAP_OVERFLOW};
 
     arrput(thread->moves, move);
     thread->tag = TAG_LEAVES;

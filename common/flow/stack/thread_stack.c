@@ -33,6 +33,16 @@ static void succeed(struct ht_thread_stack *stack, const struct ht_move *move, u
     frame->interrupted_link = old.interrupted_link;
 }
 
+/* Code without symbols all has one home. A place in it is taken to belong to the nearest function
+ * that was entered below it. */
+static uint64_t distance_into(const struct ht_thread_stack *stack, const struct ht_frame *frame,
+                              const struct ht_move *move)
+{
+    const uint64_t start = stack->output->functions.list[frame->function].offset;
+
+    return start <= move->offset ? move->offset - start : UINT64_MAX;
+}
+
 /* Whether the flow has come back to one of the `reach` innermost frames, by its return address or
  * else its function. If so, the frames inside it are popped. */
 static bool return_to_frame(struct ht_thread_stack *stack, const struct ht_move *move,
@@ -49,7 +59,8 @@ static bool return_to_frame(struct ht_thread_stack *stack, const struct ht_move 
                 fitting = depth;
                 break;
             }
-            if (!fitting) {
+            if (!fitting || distance_into(stack, frame, move) <
+                                distance_into(stack, &stack->frames[fitting - 1], move)) {
                 fitting = depth;
                 reach = HT_MIN(reach, MOST_SEARCHED_FRAMES);
             }

@@ -47,6 +47,15 @@ def test_exceptions_and_longjmp(arch: str) -> None:
 
 
 @each_architecture
+def test_unwinding_in_a_stripped_program(arch: str) -> None:
+    def depth_of_printf(*flags: str) -> list[int]:
+        stacks = folded(record(arch, build(arch, "unwind.cc", *flags)).data)
+        return [stack.count(";") for stack in stacks if stack.endswith(";printf")]
+
+    assert depth_of_printf("-s") == depth_of_printf() != []
+
+
+@each_architecture
 def test_signals(arch: str) -> None:
     recording = timed(arch, "signals.c", "timer")
     data = recording.data
