@@ -19,6 +19,8 @@ from tests.support.programs import X86_RECORD, run
 PARAMETERS = "/sys/module/trace_model/parameters"
 UNBIND = "/sys/bus/amba/drivers/trace-model/unbind"
 DEEP_IDLE_OFF = "/sys/devices/system/cpu/cpu1/cpuidle/state1/disable"
+TRACE_THROUGH_SYSFS = """cd /sys/bus/coresight/devices
+    echo 1 >tmc_etr0/enable_sink; echo 1 >etm0/enable_source"""
 
 
 def on(*kernels: Kernel) -> pytest.MarkDecorator:

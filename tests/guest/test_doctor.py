@@ -7,12 +7,10 @@ import pytest
 
 from tests.arm64.record.board.saved_zynqmp import SavedZynqmp
 from tests.common.doctor.saved import findings, words
-from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, UNBIND, Guest, on
+from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, TRACE_THROUGH_SYSFS, UNBIND, Guest, on
 from tests.guest.kernel import AMD64, ARM64, ARM64_6_1, ARM64_6_12
 from tests.guest.recording import until
 from tests.support.programs import CS_RECORD, run
-
-DEVICES = "/sys/bus/coresight/devices"
 
 
 def diagnose(guest: Guest, status: int, user: str = "root") -> Any:
@@ -35,11 +33,7 @@ def test_a_healthy_board_gets_no_finding_here_or_from_its_pack(guest: Guest) -> 
     [
         (f"echo 0x88 >{PARAMETERS}/authstatus", "trace_forbidden", "0x88"),
         (f"echo fe920000.funnel >{UNBIND}", "probe_failed", "funnel@fe920000"),
-        (
-            f"cd {DEVICES}; echo 1 >tmc_etr0/enable_sink; echo 1 >etm0/enable_source",
-            "enabled_in_sysfs",
-            "etm0, tmc_etr0",
-        ),
+        (TRACE_THROUGH_SYSFS, "enabled_in_sysfs", "etm0, tmc_etr0"),
         (f"cs-record -C 0 sh -c 'touch up; sleep 999' & {until('up')}", "sink_busy", "tmc_etr0"),
     ],
     ids=["secure", "unbound", "sysfs", "busy"],
@@ -110,6 +104,7 @@ def test_the_self_test_passes_on_a_healthy_board(guest: Guest) -> None:
         ("no_sync", "sync", "A-sync"),
         ("stopped_clock", "timestamps", "devmem 0xfe900000"),
     ],
+    ids=["bytes", "frames", "id", "sync", "timestamps"],
 )
 def test_the_self_test_names_the_stage(
     guest: Guest, parameter: str, stage: str, mention: str

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, UNBIND, Guest, on
+from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, TRACE_THROUGH_SYSFS, UNBIND, Guest, on
 from tests.guest.kernel import ARM64
 from tests.guest.recording import PERF_RECORD_AUXTRACE, check_both, records, truncations, until
 from tests.guest.truth import true_paths
@@ -53,11 +53,19 @@ def test_a_sink_that_cannot_be_used_is_refused_first(guest: Guest, sink: str) ->
 
 
 @on(*ARM64)
-def test_a_busy_sink_is_a_failure_that_says_so(guest: Guest) -> None:
+def test_a_rivals_hold_on_the_sink_is_reported(guest: Guest) -> None:
+    """Some trace may still come, since the rival lets go whenever its thread is switched out."""
     spin = "sh -c 'touch up; while :; do :; done'"
     guest.run(f"taskset 1 cs-record -o rival --per-thread {spin} & {until('up')}")
-    done = guest.run("taskset 2 cs-record --per-thread workload first=100", status=1)
+    done = guest.run("taskset 2 cs-record --per-thread workload first=100", status=None)
     assert "sink is busy" in done.stderr
+
+
+@on(*ARM64)
+def test_a_sink_in_use_through_sysfs_is_a_failure_that_says_so(guest: Guest) -> None:
+    guest.plant(TRACE_THROUGH_SYSFS)
+    done = guest.run("cs-record --per-thread workload cpu=1 first=100", status=1)
+    assert "enabled through sysfs" in done.stderr
 
 
 @on(*ARM64)
