@@ -39,7 +39,11 @@ static pthread_mutex_t trees_lock = PTHREAD_MUTEX_INITIALIZER;
 
 bool ht_opencsd_load(struct ht_error *err)
 {
-    return opencsd_load(err);
+    /* Its structures change between minor versions, and the library's name does not. */
+    return opencsd_load(err) &&
+           (ht_opencsd_version() >> 8 == OCSD_VER_NUM >> 8 ||
+            ht_fail(err, "OpenCSD %s is installed, but hwtrace was built for %s; build it again",
+                    ht_opencsd_version_text(), OCSD_VER_STRING));
 }
 
 uint32_t ht_opencsd_version(void)
