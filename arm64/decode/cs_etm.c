@@ -168,9 +168,10 @@ static bool route(struct reading *reading, struct ht_error *err)
             return false;
     if (trace->routes)
         return true;
-    routes_of_sink(reading, 0);
+    struct ht_routes routes = {0};
     for (size_t i = arrlenu(trace->tracers); i--;)
-        trace->routes[0].by_id[ht_tracer_id(&trace->tracers[i])] = &trace->tracers[i];
+        routes.by_id[ht_tracer_id(&trace->tracers[i])] = &trace->tracers[i];
+    arrput(trace->routes, routes);
     return true;
 }
 

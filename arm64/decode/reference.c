@@ -16,6 +16,10 @@ enum {
     WITH_THE_REST = 0x010506,
 };
 
+enum {
+    FARTHEST_EXCEPTION = 16 * 1024
+};
+
 struct decoder {
     dcd_tree_handle_t tree;
     uint32_t space_tag; /* of the code that it has cached */
@@ -151,6 +155,8 @@ static void take_answer(struct engine *engine, const ocsd_generic_trace_elem *el
         return;
     /* For these it goes from its last address even where it knows that to be stale. */
     if (kind != HT_PACKET_ATOMS && element->st_addr != (now->open_end ?: path->pc))
+        return;
+    if (kind == HT_PACKET_EXCEPTION && (!is_range || element->en_addr != now->packet.address))
         return;
     now->answers++;
     if (!is_range) {
@@ -467,6 +473,10 @@ static uint32_t on_fetch(const void *context, const ocsd_vaddr_t address,
     const struct stretch *now = &engine->now;
 
     if (now->halted || (now->by_packets ? path->state == HT_PATH_LOST : now->muted))
+        return 0;
+    /* It would cross all the code on its way to an exception's address. */
+    if (now->packet.kind == HT_PACKET_EXCEPTION &&
+        now->packet.address - address > FARTHEST_EXCEPTION)
         return 0;
 
     const struct ht_bytes code = ht_walker_code(engine->walker, address);

@@ -97,7 +97,7 @@ TEST(blank_memory_is_no_code)
     static const uint8_t zeros[16];
     struct ht_instruction got;
 
-    for (ht_isa isa = HT_ISA_A64; isa <= HT_ISA_T32; isa++)
+    for (ht_isa isa = HT_ISA_A64; isa <= (ht_isa)HT_ISA_T32; isa++)
         assert_false(ht_arm_instruction((struct ht_bytes){zeros, sizeof(zeros)}, AT, isa, &got));
 }
 

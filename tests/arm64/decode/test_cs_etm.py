@@ -82,7 +82,7 @@ class Recording:
 
     def counts(self, *options: str) -> Sequence[Any]:
         """The instructions of each process, on which both engines agree."""
-        arguments = ("--engine", "verify", *options, self.write())
+        arguments = ["--engine", "verify", *options, str(self.write())]
         return [summary("--tid", pid, *arguments, status=None)["instructions"] for pid in PROGRAMS]
 
 
