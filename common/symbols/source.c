@@ -72,6 +72,32 @@ static const char *shown_name(struct ht_source_names *names, struct shown **know
     return shown;
 }
 
+/* Drops each "." and "FOLDER/..", so that a header has one name however it was included. */
+static void tidy_path(char *path)
+{
+    char *const start = path + (*path == '/');
+    char *end = start;
+    size_t folders = 0;
+
+    for (const char *part = start; *part;) {
+        const size_t length = strcspn(part, "/");
+        const size_t step = length + (part[length] == '/');
+        const bool up = length == 2 && ht_starts_with(part, "..");
+
+        if (up && folders) {
+            folders--;
+            do
+                end--;
+            while (end > start && end[-1] != '/');
+        } else if (length > 1 || (length && *part != '.')) {
+            folders += !up;
+            end = (char *)memmove(end, part, step) + step;
+        }
+        part += step;
+    }
+    *end = '\0';
+}
+
 static const char *shown_file(struct ht_image *image, struct ht_dwarf_unit *unit, const char *file)
 {
     struct ht_source_names *names = names_of(image);
@@ -84,8 +110,7 @@ static const char *shown_file(struct ht_image *image, struct ht_dwarf_unit *unit
     const bool whole =
         *file == '/' || !*folder || (ht_starts_with(file, folder) && file[strlen(folder)] == '/');
     HT_AUTO_FREE char *path = whole ? ht_copy_string(file) : ht_format("%s/%s", folder, file);
-    for (char *dot; (dot = strstr(path, "/./"));)
-        memmove(dot, dot + 2, strlen(dot + 2) + 1);
+    tidy_path(path);
     shown = intern(names, ht_printable(path));
     hmput(names->files, file, shown);
     return shown;

@@ -71,3 +71,11 @@ def test_dwarf_that_dwz_shared(tmp_path: Path) -> None:
     (tmp_path / "root").mkdir()
     done = run(INSPECT, "frames", first, tmp_path / "root", input=f"{nm(first)['outer']}\n")
     assert ".gnu_debugaltlink" in done.stderr and "outer" not in done.stdout
+
+
+def test_a_source_file_has_one_name(tmp_path: Path) -> None:
+    (tmp_path / "build/deep").mkdir(parents=True)
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    run("gcc", "-g", ".././deep//../../a.c", "-o", tmp_path / "a", cwd=tmp_path / "build/deep")
+    rows = run(INSPECT, "lines", tmp_path / "a").stdout.splitlines()
+    assert {row.split("\t")[1] for row in rows} == {str(tmp_path / "a.c")}
