@@ -92,6 +92,7 @@ struct ht_trace *ht_pt_open(struct ht_capture *capture, struct ht_error *err)
         for (size_t k = 0; k < arrlenu(trace->rings[i].chunks); k++)
             trace->base.bytes += trace->rings[i].chunks[k].data.size;
     trace->base.timed = capture->facts && !trace->settings.without_tsc;
+    trace->base.in_ticks = trace->base.timed && !trace->in_nanoseconds;
     trace->base.reports_power = true;
     trace->base.nominal_ratio = trace->settings.rates.nominal_ratio;
     if (trace->settings.without_tnt)

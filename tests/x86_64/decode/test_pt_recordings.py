@@ -136,3 +136,12 @@ def test_threads_switch_inside_traced_kernel_code(tmp_path: Path) -> None:
     given: list[Word] = ["--image", f"{tmp_path}/kernel@{kernel:#x}", data.write(tmp_path / "data")]
     assert offsets("--tid", 10, *given) == [0, 1, kernel - BASE]
     assert offsets("--tid", 20, *given) == [kernel + 2 - BASE, 0, 1, 2, 3]
+
+
+def test_a_tsc_that_jumps_back_is_reported(tmp_path: Path) -> None:
+    data = recording()
+    load(data, 10, tmp_path / "loop", LOOP)
+    data.auxtrace(sync(10**12, BASE) + b"\xfe" * 70_000 + sync(2000, BASE) + b"\x04" + PGD, tid=10)
+    result = summary(data.write(tmp_path / "perf.data"))
+    assert result["instructions"] == 12 * 70_000 + 3
+    assert any("TSC jumps back" in warning for warning in result["warnings"])
