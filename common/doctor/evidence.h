@@ -41,6 +41,6 @@ const char *ht_evidence_field(struct ht_evidence *evidence, const char *path, co
 char ht_evidence_config(struct ht_evidence *evidence, const char *option);
 
 /* Walks a list that may be NULL. */
-#define HT_EACH_NAME(name, list)                                                         \
-    for (const char *const *name##_at = (list), *name; name##_at && (name = *name##_at); \
+#define HT_EACH_NAME(name, list)                                                             \
+    for (const char *const *name##_at = (list), *(name); name##_at && ((name) = *name##_at); \
          name##_at++)

@@ -37,9 +37,11 @@ static bool waits_for_supplier(struct ht_evidence *evidence, const struct ht_tra
     HT_AUTO_FREE char *name = device_name(node);
     HT_AUTO_FREE char *device = ht_format("/sys/bus/amba/devices/%s", name);
     HT_EACH_NAME (entry, ht_evidence_list(evidence, "%s", device)) {
-        const char *status = ht_starts_with(entry, "supplier:")
-                                 ? ht_evidence_text(evidence, "%s/%s/status", device, entry)
-                                 : NULL;
+        /* Neighbours on the path are listed too, though no probe waits for them. */
+        if (!ht_starts_with(entry, "supplier:") || ht_starts_with(entry, "supplier:amba:") ||
+            ht_evidence_number(evidence, 0, "%s/%s/sync_state_only", device, entry))
+            continue;
+        const char *status = ht_evidence_text(evidence, "%s/%s/status", device, entry);
         if (status && strcmp(status, "dormant") == 0)
             return true;
     }
@@ -56,6 +58,18 @@ static bool has_cpu_without_tracer(const struct ht_patient *patient)
     return !patient->cpus;
 }
 
+/* A copy may lack the components, or the links that lead from them to their nodes. */
+static bool shows_bindings(const struct ht_patient *patient)
+{
+    const struct ht_component *components = patient->topology.components;
+    for (size_t i = 0; i < arrlenu(components); i++) {
+        if (components[i].node || components[i].address)
+            return true;
+    }
+    return ht_evidence_is_whole(patient->evidence) ||
+           (!components && ht_evidence_list(patient->evidence, HT_CORESIGHT_DEVICES));
+}
+
 static enum trouble trouble_of(const struct ht_patient *patient, const struct ht_trace_node *node)
 {
     struct ht_evidence *evidence = patient->evidence;
@@ -70,7 +84,7 @@ static enum trouble trouble_of(const struct ht_patient *patient, const struct ht
     const char built = ht_evidence_config(evidence, node->driver->option);
     if (built == 'n')
         return NOT_BUILT;
-    if (!ht_evidence_is_whole(evidence) && !ht_evidence_list(evidence, HT_CORESIGHT_DEVICES))
+    if (!shows_bindings(patient))
         return NONE;
     /* A driver that has taken one of its nodes is there, whatever it is called. */
     bool loaded =
@@ -161,50 +175,51 @@ static struct ht_explained examine_nodes(const struct ht_patient *patient)
     return explained;
 }
 
-static bool examine_core(const struct ht_patient *patient)
+static bool lacks_pmu(struct ht_evidence *evidence)
+{
+    return !ht_evidence_list(evidence, HT_CS_ETM_PMU) &&
+           (ht_evidence_is_whole(evidence) || ht_evidence_list(evidence, HT_PMU_FOLDER));
+}
+
+static bool lacks_trace_nodes(const struct ht_patient *patient)
 {
     struct ht_evidence *evidence = patient->evidence;
-    if (ht_evidence_list(evidence, HT_CS_ETM_PMU))
-        return false;
-    const char built = ht_evidence_config(evidence, "CONFIG_CORESIGHT");
-    if (built == 'n') {
-        ht_finding(patient->diagnosis, HT_FAULT, "no_coresight",
-                   "The kernel was built without CONFIG_CORESIGHT.\n"
-                   "Build it with the options in hwtrace's coresight.config.");
-        return true;
-    }
-    if (patient->nodes)
-        return false;
-    if (!ht_evidence_is_whole(evidence) &&
-        !ht_evidence_list(evidence, "/sys/bus/event_source/devices"))
-        return false;
-    ht_finding(patient->diagnosis, HT_FAULT, "no_pmu",
-               "There is no cs_etm PMU: the CoreSight drivers are not loaded, or this machine has "
-               "no such hardware.\n"
-               "--emulate traces a program without hardware. On a machine that has it:\n"
-               "  modprobe -a coresight_etm4x coresight_tmc coresight_funnel coresight_replicator");
-    return true;
+    /* Every whole tree has its CPUs. */
+    if (ht_evidence_list(evidence, HT_DEVICE_TREE "/cpus"))
+        return !patient->nodes && !patient->topology.components;
+    if (!ht_evidence_list(evidence, "/sys/firmware/acpi"))
+        ht_unknown(patient->diagnosis, "the device tree");
+    return false;
 }
 
 struct ht_explained ht_examine_drivers(const struct ht_patient *patient)
 {
-    struct ht_evidence *evidence = patient->evidence;
     const struct ht_explained everything = {true, true};
-    const bool has_tree = ht_evidence_list(evidence, HT_DEVICE_TREE "/cpus");
-    const bool has_acpi = ht_evidence_list(evidence, "/sys/firmware/acpi");
-    if (!has_tree && !has_acpi)
-        ht_unknown(patient->diagnosis, "the device tree");
-
-    if (has_tree && !patient->nodes && !patient->topology.components) {
+    const bool no_nodes = lacks_trace_nodes(patient), no_pmu = lacks_pmu(patient->evidence);
+    const bool no_core = no_pmu && ht_evidence_config(patient->evidence, "CONFIG_CORESIGHT") == 'n';
+    if (no_nodes)
         ht_finding(patient->diagnosis, HT_FAULT, "no_trace_nodes",
                    "The device tree describes no trace components.\n%s",
                    patient->board.device_tree
                        ? patient->board.device_tree
                        : "Add nodes for the ETMs, funnels and sinks, with the addresses from the "
                          "chip's manual. hwtrace's zynqmp-coresight.dtsi is an example.");
-        if (ht_evidence_config(evidence, "CONFIG_CORESIGHT") == 'n')
-            examine_core(patient);
+    if (no_core)
+        ht_finding(patient->diagnosis, HT_FAULT, "no_coresight",
+                   "The kernel was built without CONFIG_CORESIGHT.\n"
+                   "Build it with the options in hwtrace's coresight.config.");
+    if (no_nodes || no_core)
         return everything;
-    }
-    return examine_core(patient) ? everything : examine_nodes(patient);
+
+    const struct ht_explained explained = examine_nodes(patient);
+    if (!no_pmu)
+        return explained;
+    if (!ht_diagnosis_has_fault(patient->diagnosis))
+        ht_finding(patient->diagnosis, HT_FAULT, "no_pmu",
+                   "There is no cs_etm PMU: the CoreSight drivers are not loaded, or this machine "
+                   "has no such hardware.\n"
+                   "--emulate traces a program without hardware. On a machine that has it:\n"
+                   "  modprobe -a coresight_etm4x coresight_tmc coresight_funnel "
+                   "coresight_replicator");
+    return everything;
 }

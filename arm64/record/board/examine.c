@@ -16,7 +16,7 @@ enum {
 };
 
 #define EACH_COMPONENT(component, patient)                                                      \
-    for (const struct ht_component *component = (patient)->topology.components;                 \
+    for (const struct ht_component *(component) = (patient)->topology.components;               \
          (component) &&                                                                         \
          (component) < (patient)->topology.components + arrlen((patient)->topology.components); \
          (component)++)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "common/doctor/evidence.h"
+#include "common/event/pmu.h"
 
 #define HT_CORESIGHT_DEVICES "/sys/bus/coresight/devices"
-#define HT_CS_ETM_PMU "/sys/bus/event_source/devices/cs_etm"
+#define HT_CS_ETM_PMU HT_PMU_FOLDER "/cs_etm"
 
 struct ht_connection {
     struct ht_component *to;

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 
 #include "common/base/text.h"
-
-#define PMUS "/sys/bus/event_source/devices"
+#include "common/event/pmu.h"
 
 /* From /proc/cpuinfo; NULL where that is unknown. */
 struct processor {
@@ -66,12 +65,12 @@ static void describe_pt(struct ht_evidence *evidence, struct ht_diagnosis *diagn
     char text[128] = "yes";
     for (size_t i = 0; i < HT_LENGTH(features); i++) {
         const size_t used = strlen(text);
-        if (ht_evidence_number(evidence, 0, PMUS "/intel_pt/caps/%s", features[i][0]))
+        if (ht_evidence_number(evidence, 0, HT_PMU_FOLDER "/intel_pt/caps/%s", features[i][0]))
             snprintf(text + used, sizeof(text) - used, "%s %s",
                      used == strlen("yes") ? ", with" : ",", features[i][1]);
     }
     ht_fact(diagnosis, "intel_pt", text);
-    if (ht_evidence_number(evidence, 1, PMUS "/intel_pt/caps/topa_multiple_entries") == 0)
+    if (ht_evidence_number(evidence, 1, HT_PMU_FOLDER "/intel_pt/caps/topa_multiple_entries") == 0)
         ht_finding(diagnosis, HT_HINT, "single_output_region",
                    "This CPU writes trace to one contiguous region, and stops whenever that is "
                    "full.\n"
@@ -86,10 +85,11 @@ static void examine_pebs(struct ht_evidence *evidence, struct ht_diagnosis *diag
     bool has_counters = false, has_loads = false;
     for (size_t i = 0; i < HT_LENGTH(cores); i++) {
         const int64_t level =
-            ht_evidence_number(evidence, -1, PMUS "/%s/caps/max_precise", cores[i]);
+            ht_evidence_number(evidence, -1, HT_PMU_FOLDER "/%s/caps/max_precise", cores[i]);
         precise = HT_MAX(precise, level);
-        has_counters |= ht_evidence_list(evidence, PMUS "/%s", cores[i]) != NULL;
-        has_loads |= ht_evidence_text(evidence, PMUS "/%s/events/mem-loads", cores[i]) != NULL;
+        has_counters |= ht_evidence_list(evidence, HT_PMU_FOLDER "/%s", cores[i]) != NULL;
+        has_loads |=
+            ht_evidence_text(evidence, HT_PMU_FOLDER "/%s/events/mem-loads", cores[i]) != NULL;
     }
     if (precise > 0) {
         HT_AUTO_FREE char *text = ht_format("yes, up to precise level %" PRId64 "%s", precise,
@@ -121,9 +121,9 @@ bool ht_intel_examine(struct ht_evidence *evidence, struct ht_diagnosis *diagnos
     if (!processor.vendor)
         ht_unknown(diagnosis, "the CPU's vendor and features");
 
-    if (ht_evidence_list(evidence, PMUS "/intel_pt"))
+    if (ht_evidence_list(evidence, HT_PMU_FOLDER "/intel_pt"))
         describe_pt(evidence, diagnosis);
-    else if (ht_evidence_is_whole(evidence) || ht_evidence_list(evidence, PMUS) ||
+    else if (ht_evidence_is_whole(evidence) || ht_evidence_list(evidence, HT_PMU_FOLDER) ||
              is_foreign(&processor))
         explain_missing_pt(evidence, diagnosis, &processor);
     else

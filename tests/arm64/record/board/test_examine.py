@@ -80,6 +80,7 @@ def test_debians_kernel_without_tmc(board: SavedZynqmp) -> None:
 def test_a_module_that_is_not_loaded(board: SavedZynqmp) -> None:
     board.unbind(*TMCS)
     board.remove("sys/module/coresight_tmc")
+    board.write(f"{device('tmc_etf1')}/supplier:amba:fe970000.etr/status", "dormant")
     expect(board, "driver_not_loaded", "fault", "modprobe coresight_tmc")
 
 
@@ -203,6 +204,18 @@ def test_what_a_copy_lacks_is_unknown(board: SavedZynqmp) -> None:
     diagnosis = board.diagnose()
     assert findings(diagnosis) == {}
     assert {"the device tree", "perf_event_paranoid"} < set(diagnosis["unknown"])
+
+
+def test_a_copy_that_lost_its_links_blames_no_driver(board: SavedZynqmp) -> None:
+    board.remove(f"{BUS}/*")
+    for part in PARTS:
+        board.write(f"{BUS}/{part}/uevent", "")
+    assert findings(board.diagnose()) == {}
+
+
+def test_a_copy_that_lists_its_pmus_without_cs_etm(board: SavedZynqmp) -> None:
+    board.remove(f"{PMUS}/cs_etm", "sys/bus/coresight")
+    expect(board, "no_pmu", "fault", "--emulate")
 
 
 def test_a_new_board_is_a_few_lines_of_data(board: SavedZynqmp, tmp_path: Path) -> None:
