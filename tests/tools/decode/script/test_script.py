@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.emulated import ARCHITECTURES, build, record
-from tests.support.programs import DECODE, Word, capture, run
+from tests.support.programs import DECODE, X86_RECORD, Word, capture, run
 
 # Those that perf 6.1 reads.
 SAMPLES = [
@@ -76,6 +76,20 @@ def test_guest_recordings(name: str, options: str) -> None:
 def test_trace_from_silicon(options: str) -> None:
     folder = capture("pt/mruby-wrapped")
     assert_same(folder / "perf.data", "--symfs", folder, *options.split())
+
+
+@pytest.mark.parametrize("method", ["fp", "dwarf"])
+def test_stacks_recorded_here(tmp_path: Path, method: str) -> None:
+    program = build("x86_64", "calls.c", "-O0")
+    events = ["-e", "page-faults:u", "-c", "1", "--call-graph", method]
+    run(X86_RECORD, *events, "-o", tmp_path / "perf.data", program)
+    options = ["-i", str(tmp_path / "perf.data"), "-F", "ip,dso", "--no-inline"]
+
+    def own_frames(text: str) -> list[str]:
+        return [line for line in text.splitlines() if str(program) in line]
+
+    ours = own_frames(run(DECODE, "script", *options).stdout)
+    assert ours and ours == own_frames(run("perf", "script", *options).stdout)
 
 
 def test_cycles_and_times_of_an_emulated_run() -> None:

@@ -86,6 +86,13 @@ static bool take_flow(void *context, struct ht_flow *flow, HT_UNUSED struct ht_e
     return !script->failed && !ferror(stdout);
 }
 
+/* For a stack that it unwound by DWARF, perf shows the byte before each return address. */
+static void point_into_calls(struct ht_stack_frame *frames)
+{
+    for (size_t i = 1; i < arrlenu(frames); i++)
+        frames[i].address -= !frames[i - 1].kernel;
+}
+
 static bool take_sample(void *context, const struct ht_sample *sample,
                         HT_UNUSED struct ht_error *err)
 {
@@ -100,6 +107,8 @@ static bool take_sample(void *context, const struct ht_sample *sample,
 
     if (entry.kind->has_stack && sample->event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) {
         ht_sample_stack(capture->history, sample, script->options->max_stack, &script->stack);
+        if (sample->user_stack.size)
+            point_into_calls(script->stack.frames);
         entry.frames = script->stack.frames;
         entry.frame_count = arrlenu(script->stack.frames);
         if (script->stack.end != HT_STACK_COMPLETE && script->stack.end != HT_STACK_LIMIT)
