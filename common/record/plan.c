@@ -159,7 +159,7 @@ static uint64_t ring_size(uint64_t bytes)
 static bool size_rings(struct ht_plan *plan, struct ht_error *err)
 {
     const struct ht_record_options *options = plan->options;
-    const size_t rings = plan->per_cpu ? arrlenu(plan->online) : 1;
+    const size_t rings = plan->per_cpu ? HT_MAX(arrlenu(plan->online), 1) : 1;
     const uint64_t page = (uint64_t)getpagesize();
     const uint64_t budget = ht_lockable_bytes(&options->machine, arrlenu(plan->online)) / rings;
     const uint64_t wanted_aux = options->aux_size ?: options->snapshot_size;

@@ -33,15 +33,25 @@ static void *wait_then_work(void *unused)
     return in_thread(unused);
 }
 
-static void leave_a_perf_map(void)
+static void leave_jit_files(void)
 {
     const void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    char path[64];
+    char folder[4000];
+    char path[4096];
 
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
     fprintf(map, "%lx 1000 generated\n", (unsigned long)code);
     fclose(map);
+    puts(path);
+
+    /* A JIT announces its dump by mapping it, and writes to it afterwards. */
+    snprintf(path, sizeof(path), "%s/jit-%d.dump", getcwd(folder, sizeof(folder)), getpid());
+    FILE *dump = fopen(path, "w+");
+    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    first(NULL);
+    fputs("written later", dump);
+    fclose(dump);
     puts(path);
 }
 
@@ -70,7 +80,7 @@ int main(int count, char **steps)
         else if (!strcmp(steps[i], "vanish"))
             unlink(steps[0]);
         else if (!strcmp(steps[i], "jit"))
-            leave_a_perf_map();
+            leave_jit_files();
         else if (!strcmp(steps[i], "abort"))
             raise(SIGABRT);
     }

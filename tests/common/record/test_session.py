@@ -194,12 +194,14 @@ def test_what_passes_the_limit_is_named() -> None:
     assert "1 left out" in done.stderr and Path("perf.data").stat().st_size < 500 << 10
 
 
-def test_a_perf_map_is_embedded() -> None:
-    name = run(*RECORD, busy(), "jit", "first").stdout.strip()
-    content = Path(name).read_text()
-    os.unlink(name)
+def test_a_jits_files_are_embedded_as_they_end_up() -> None:
+    done = run(*RECORD, busy(), "jit")
+    contents = {name: Path(name).read_text() for name in done.stdout.splitlines()}
+    assert len(contents) == 2 and "-k mono" in done.stderr
+    for name in contents:
+        os.unlink(name)
     run(DECODE, "extract", "-o", "files")
-    assert Path(f"files{name}").read_text() == content
+    assert {name: Path(f"files{name}").read_text() for name in contents} == contents
 
 
 def test_a_file_in_another_mount_namespace() -> None:
