@@ -83,10 +83,10 @@ def test_stacks_recorded_here(tmp_path: Path, method: str) -> None:
     program = build("x86_64", "calls.c", "-O0")
     events = ["-e", "page-faults:u", "-c", "1", "--call-graph", method]
     run(X86_RECORD, *events, "-o", tmp_path / "perf.data", program)
-    options = ["-i", str(tmp_path / "perf.data"), "-F", "ip,dso", "--no-inline"]
+    options = ["-i", str(tmp_path / "perf.data"), "-F", "ip,sym,dso", "--no-inline"]
 
     def own_frames(text: str) -> list[str]:
-        return [line for line in text.splitlines() if str(program) in line]
+        return [line for line in text.splitlines() if re.search(r" (main|dispatch) ", line)]
 
     ours = own_frames(run(DECODE, "script", *options).stdout)
     assert ours and ours == own_frames(run("perf", "script", *options).stdout)
