@@ -16,6 +16,7 @@ void ht_clock_set(struct ht_arm_clock *clock, uint64_t time)
 
 void ht_clock_timestamp(struct ht_arm_clock *clock, uint64_t ticks)
 {
+    clock->ticks = ticks;
     ht_clock_set(clock, ht_arm_trace_time(clock->trace, ticks, clock->end_time));
 }
 

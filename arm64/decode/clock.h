@@ -7,6 +7,7 @@ struct ht_arm_clock {
     const struct ht_arm_trace *trace;
     struct ht_walker *walker;
     uint64_t end_time; /* of the chunk */
+    uint64_t ticks;    /* which the next timestamp is compressed against */
     uint64_t time;     /* of the last timestamp */
     /* From there to the next one; `span` is 0 where that is unknown. */
     uint64_t span;

@@ -19,37 +19,67 @@ void ht_follow_place(struct ht_path *path, const struct ht_packet *packet, bool 
         ht_path_address(path, packet->address, isa_of(path, packet));
 }
 
-/* A timestamp's own count runs from the last cycle count packet, and does not restart the counter.
- */
-static void foresee(struct ht_path *path, const struct ht_packet *timestamp)
+/* Reads on from `after` to the next timestamp, and adds up the cycles on the way. Returns the
+ * packet that ended the search. */
+static struct ht_packet look_ahead(const struct ht_path *path, const struct ht_packet *after,
+                                   uint64_t *cycles)
 {
     struct ht_parser parser = {
         path->segment->tracer,
-        ht_bytes_slice(path->segment->bytes, timestamp->end, FORESIGHT_BYTES),
-        .timestamp = timestamp->value,
+        ht_bytes_slice(path->segment->bytes, after->end, FORESIGHT_BYTES),
+        .timestamp = path->clock.ticks,
         .threshold = path->threshold,
     };
     struct ht_packet packet;
-    uint64_t cycles = 0;
 
-    for (;;) {
+    do {
+        while (parser.at < parser.bytes.size && parser.bytes.data[parser.at] >= HT_ETM4_ATOMS)
+            parser.at++;
         ht_parse_packet(&parser, &packet);
-        if (packet.kind == HT_PACKET_TIMESTAMP)
-            break;
-        if (packet.kind == HT_PACKET_TRACE_ON || packet.kind >= HT_PACKET_OVERFLOW)
-            return;
         if (packet.kind == HT_PACKET_CYCLES)
-            cycles += packet.cycles;
-    }
-    ht_clock_foresee(&path->clock, packet.value, cycles + packet.cycles, timestamp->cycles);
+            *cycles += packet.cycles;
+    } while (packet.kind != HT_PACKET_TIMESTAMP && packet.kind != HT_PACKET_TRACE_ON &&
+             packet.kind < HT_PACKET_OVERFLOW);
+    return packet;
 }
 
+/* OpenCSD does not say where in the bytes a speculative element was. */
+static bool may_look_ahead(const struct ht_path *path)
+{
+    return path->clock.trace->timing && !ht_tracer_speculates(path->segment->tracer);
+}
+
+/* A timestamp's own count runs from the last cycle count packet, and does not restart the counter.
+ */
 static void follow_timestamp(struct ht_path *path, const struct ht_packet *packet)
 {
+    uint64_t cycles = 0;
+
     ht_clock_timestamp(&path->clock, packet->value);
-    if (path->counts_cycles && path->walker->timed && path->clock.time &&
-        !ht_tracer_speculates(path->segment->tracer))
-        foresee(path, packet);
+    if (!path->counts_cycles || !path->walker->timed || !may_look_ahead(path))
+        return;
+    const struct ht_packet next = look_ahead(path, packet, &cycles);
+    if (next.kind == HT_PACKET_TIMESTAMP)
+        ht_clock_foresee(&path->clock, next.value, cycles + next.cycles, packet->cycles);
+}
+
+/* The last timestamp is stale by as long as tracing was off, and the thread may have run on another
+ * CPU meanwhile. So the next one holds from here, even where it is the next segment's. */
+static void follow_trace_on(struct ht_path *path, const struct ht_packet *packet)
+{
+    const struct ht_arm_segment *segment = path->segment;
+    uint64_t cycles = 0;
+
+    ht_path_pause(path);
+    if (!may_look_ahead(path))
+        return;
+    const struct ht_packet next = look_ahead(path, packet, &cycles);
+    if (next.kind == HT_PACKET_TIMESTAMP)
+        ht_clock_set(&path->clock,
+                     ht_arm_trace_time(path->clock.trace, next.value, segment->end_time));
+    else if (next.kind == HT_PACKET_END && packet->end + next.end == segment->bytes.size &&
+             !segment->stops && segment->base.not_after < segment->end_time)
+        ht_clock_set(&path->clock, segment->base.not_after);
 }
 
 static void follow_source(struct ht_path *path, const struct ht_packet *packet)
@@ -139,10 +169,11 @@ void ht_follow(struct ht_path *path, const struct ht_packet *packet)
     case HT_PACKET_TRACE_INFO:
         path->counts_cycles = packet->value & INFO_CYCLE_COUNTS;
         path->threshold = packet->cycles;
+        path->clock.ticks = 0;
         ht_path_sync(path, packet->start - HT_MIN(packet->start, HT_ETM4_ASYNC_SIZE));
         break;
     case HT_PACKET_TRACE_ON:
-        ht_path_pause(path);
+        follow_trace_on(path, packet);
         break;
     case HT_PACKET_TIMESTAMP:
         follow_timestamp(path, packet);

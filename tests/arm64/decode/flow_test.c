@@ -126,6 +126,16 @@ TEST(cycle_counts_share_out_the_time_between_timestamps)
           "[time 140] 1000 [cycles 4] [time 17f] [time 180] 1000");
 }
 
+TEST(after_a_pause_the_next_timestamp_holds)
+{
+    struct etm_decoding decoding = ETM4(A64_B(0));
+
+    decoding.timed = true;
+    check(decoding, "sync at:1000 time:100 E on at:1000 E time:900 E",
+          "[time 100] [sync @1000] [begin @1000] 1000 [end @1000] [time 900] [begin @1000] 1000 "
+          "1000");
+}
+
 TEST(aarch32_goes_to_the_reference_engine_in_mid_segment)
 {
     check(ETM4(A64_BR, 0xe1a00000, 0xeafffffd), "sync at:1000 E 8100 to:1004 EE",
@@ -180,6 +190,7 @@ int main(void)
         cmocka_unit_test(the_wrong_code_is_a_mismatch_until_the_next_address),
         cmocka_unit_test(damage_and_overflow_cost_the_bytes_up_to_the_next_sync_point),
         cmocka_unit_test(cycle_counts_share_out_the_time_between_timestamps),
+        cmocka_unit_test(after_a_pause_the_next_timestamp_holds),
         cmocka_unit_test(aarch32_goes_to_the_reference_engine_in_mid_segment),
         cmocka_unit_test(a_source_address_passes_over_branches_that_were_not_taken),
         cmocka_unit_test(transactions_are_events),
