@@ -179,9 +179,11 @@ static bool is_framed(struct ht_bytes aux)
 static void add_without_cpu(struct ht_writer *writer, struct ht_bytes record)
 {
     uint8_t **out = &writer->output.gathered;
+    const size_t cpu_at = record.size - 2 * sizeof(uint64_t);
 
-    ht_put(out, record.data, record.size);
-    memset(*out + arrlenu(*out) - 2 * sizeof(uint64_t), 0xff, sizeof(uint32_t));
+    ht_put(out, record.data, cpu_at);
+    ht_put64(out, UINT32_MAX);
+    ht_put(out, record.data + cpu_at + sizeof(uint64_t), sizeof(uint64_t));
     ht_output_settle(&writer->output);
 }
 

@@ -10,7 +10,7 @@
 
 /* Each is busy for 30 ms of its thread's time. */
 #define BUSY(name)                                                                              \
-    __attribute__((noipa)) static void *name(void *result)                                      \
+    static void *name(void *result)                                                             \
     {                                                                                           \
         struct timespec start, now;                                                             \
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);                                         \
@@ -48,7 +48,7 @@ static void leave_jit_files(void)
     /* A JIT announces its dump by mapping it, and writes to it afterwards. */
     snprintf(path, sizeof(path), "%s/jit-%d.dump", getcwd(folder, sizeof(folder)), getpid());
     FILE *dump = fopen(path, "w+");
-    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+    (void)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
     first(NULL);
     fputs("written later", dump);
     fclose(dump);
@@ -57,7 +57,7 @@ static void leave_jit_files(void)
 
 int main(int count, char **steps)
 {
-    pthread_t thread;
+    pthread_t thread = 0;
 
     setlinebuf(stdout);
     for (int i = 1; i < count; i++) {

@@ -29,7 +29,7 @@ def in_own_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def busy(*flags: str) -> Path:
-    return build(HOST, Path(__file__).with_name("busy.c"), *flags)
+    return build(HOST, Path(__file__).with_name("busy.c"), "-O0", *flags)
 
 
 def seen_by_perf(*options: Word) -> set[str]:
