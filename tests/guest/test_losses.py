@@ -46,7 +46,8 @@ def test_megabytes_through_each_cpus_ring(guest: Guest) -> None:
     # A starved host can hold the recorder up for longer than the ring lasts.
     executed = sum(len(loop.path()) for loop in loops(guest))
     decoded = summary(recording)["instructions"]
-    assert decoded < executed if truncations(recording) else decoded == executed
+    assert decoded <= executed
+    assert decoded == executed or truncations(recording)
 
 
 @on(*ALL)

@@ -25,6 +25,9 @@ struct tmc {
     u8 *ram;
     int users;
     pid_t owner; /* the thread that opened the events; 0 under sysfs or as a link */
+    /* The CPUs that have yet to stop. The real driver goes by `users`, and so loses what is in the
+     * sink when two CPUs stop at once, each before the other has let go. */
+    cpumask_t running;
     struct formatter formatter;
 };
 static DEFINE_PER_CPU(struct tmc *, active_sink);
@@ -56,6 +59,8 @@ static int claim(struct tmc *tmc, pid_t owner, unsigned long ring_size)
     const bool ours = tmc->owner == owner;
 
     tmc->users += ours;
+    if (ours && owner)
+        cpumask_set_cpu(smp_processor_id(), &tmc->running);
     raw_spin_unlock_irqrestore(&tmc->lock, flags);
     return ours ? 0 : -EBUSY;
 }
@@ -68,6 +73,7 @@ static int release(struct coresight_device *device)
     raw_spin_lock_irqsave(&tmc->lock, flags);
     const int users = --tmc->users;
 
+    cpumask_clear_cpu(smp_processor_id(), &tmc->running);
     raw_spin_unlock_irqrestore(&tmc->lock, flags);
     return users ? -EBUSY : 0;
 }
@@ -160,7 +166,8 @@ static unsigned long drain(struct coresight_device *device, struct perf_output_h
 
     raw_spin_lock(&tmc->lock);
     /* Only the last user drains, so one CPU's ring receives the others' trace too. */
-    if (tmc->users == 1) {
+    cpumask_clear_cpu(smp_processor_id(), &tmc->running);
+    if (cpumask_empty(&tmc->running)) {
         formatter_flush(&tmc->formatter);
         size = copy_out(&tmc->formatter, handle, ((struct session *)session)->ring);
         formatter_start(&tmc->formatter, tmc->ram, tmc->formatter.capacity);
