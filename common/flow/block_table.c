@@ -41,7 +41,7 @@ void ht_block_table_drop(struct ht_block_table *table)
 
 struct ht_bytes ht_region_code(const struct ht_region *region, uint64_t address)
 {
-    return ht_bytes_slice(ht_image_code(region->image, address - region->start + region->offset), 0,
+    return ht_bytes_slice(ht_image_code(region->image, ht_region_offset(region, address)), 0,
                           region->end - address);
 }
 

@@ -2,17 +2,41 @@
 
 #include "common/base/containers.h"
 
+static int compare_place_identity(const void *left, const void *right)
+{
+    const struct ht_gap_place *a = left;
+    const struct ht_gap_place *b = right;
+
+    return HT_COMPARE(a->cause, b->cause)
+               ?: HT_COMPARE(a->image ? ht_image_number(a->image) + 1 : 0,
+                             b->image ? ht_image_number(b->image) + 1 : 0);
+}
+
+static void merge_places(struct ht_totals *totals)
+{
+    struct ht_gap_place *places = totals->places;
+    size_t kept = 0;
+
+    HT_SORT(places, compare_place_identity);
+    for (size_t i = 0; i < arrlenu(places); i++) {
+        if (kept && compare_place_identity(&places[kept - 1], &places[i]) == 0) {
+            struct ht_gap_place *known = &places[kept - 1];
+            known->count += places[i].count;
+            known->lowest = HT_MIN(known->lowest, places[i].lowest);
+            known->highest = HT_MAX(known->highest, places[i].highest);
+        } else {
+            places[kept++] = places[i];
+        }
+    }
+    arrsetlen(totals->places, kept);
+}
+
 void ht_totals_add_gap(struct ht_totals *totals, struct ht_gap_place place)
 {
-    /* Newest first: gaps come in runs from the same few images. */
-    for (size_t i = arrlenu(totals->places); i-- > 0;) {
-        struct ht_gap_place *known = &totals->places[i];
-        if (known->cause == place.cause && known->image == place.image) {
-            known->count += place.count;
-            known->lowest = HT_MIN(known->lowest, place.lowest);
-            known->highest = HT_MAX(known->highest, place.highest);
-            return;
-        }
+    /* Each JIT function is an image, so there may be too many places to search. */
+    if (arrlenu(totals->places) == arrcap(totals->places)) {
+        merge_places(totals);
+        arrsetcap(totals->places, 2 * arrlenu(totals->places));
     }
     arrput(totals->places, place);
 }
@@ -24,8 +48,7 @@ static int compare_places(const void *left, const void *right)
 
     return HT_COMPARE(b->count, a->count)       ?: HT_COMPARE(a->cause, b->cause)
            ?: HT_COMPARE(a->lowest, b->lowest)
-           ?: HT_COMPARE(a->image ? ht_image_number(a->image) + 1 : 0,
-                         b->image ? ht_image_number(b->image) + 1 : 0);
+           ?: compare_place_identity(a, b);
 }
 
 void ht_totals_absorb(struct ht_totals *totals, struct ht_totals *part)
@@ -44,6 +67,7 @@ void ht_totals_absorb(struct ht_totals *totals, struct ht_totals *part)
 
     for (size_t i = 0; i < arrlenu(part->places); i++)
         ht_totals_add_gap(totals, part->places[i]);
+    merge_places(totals);
     HT_SORT(totals->places, compare_places);
 
     if (!totals->blocks)

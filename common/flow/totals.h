@@ -36,6 +36,7 @@ struct ht_totals {
 
 /* Adds `part` to `totals`, and leaves it empty. The blocks are then in no order. */
 void ht_totals_absorb(struct ht_totals *totals, struct ht_totals *part);
+/* The places are merged and in order once these totals have been absorbed. */
 void ht_totals_add_gap(struct ht_totals *totals, struct ht_gap_place place);
 /* Puts the blocks in order, with one entry for each. */
 void ht_totals_merge_blocks(struct ht_totals *totals);
