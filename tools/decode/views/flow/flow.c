@@ -124,6 +124,10 @@ static bool show(struct job *job, void *own, struct ht_error *err)
         return ht_fail(err, "%s holds no trace; \"decode script\" lists samples", job->input.path);
     if (options->before_samples && !(capture->facts && capture->facts->samples))
         return ht_fail(err, "%s holds no samples, which --before-samples needs", job->input.path);
+    if (options->before_samples && (!capture->trace->timed || capture->trace->in_ticks))
+        return ht_fail(err, "--before-samples needs trace on the samples' clock, and that in %s %s",
+                       job->input.path,
+                       capture->trace->timed ? "has only ticks" : "has no timestamps");
 
     struct flow_view view = {options,
                              {capture, options->addresses_only, job->function, .started = false},
