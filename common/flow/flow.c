@@ -38,3 +38,10 @@ const char *ht_event_name(enum ht_event_kind kind)
     };
     return names[kind];
 }
+
+void ht_warn_of_time_jump(struct ht_notices *notices)
+{
+    ht_warn(notices, "the trace's time jumps: a timestamp is damaged, or runs were joined\n"
+                     "  Time stands still until it fits again, so durations, the order of CPUs and "
+                     "--time are unreliable there.");
+}

@@ -2,6 +2,7 @@
  * them. */
 #pragma once
 
+#include "common/base/notices.h"
 #include "common/flow/block.h"
 
 enum __attribute__((packed)) ht_time_quality {
@@ -132,6 +133,15 @@ static inline bool ht_flow_next(struct ht_flow *flow, struct ht_run *run)
     }
     return event || run->count;
 }
+
+/* Whether `later` is further past `earlier` than any jitter between clocks explains: by a tenth of
+ * a second, or as many ticks. */
+static inline bool ht_time_jumps(uint64_t earlier, uint64_t later)
+{
+    return later > earlier && later - earlier > 100000000;
+}
+
+void ht_warn_of_time_jump(struct ht_notices *notices);
 
 /* As in `summary --json`, such as "missing_code". */
 const char *ht_gap_name(enum ht_gap gap);

@@ -90,12 +90,10 @@ static bool fetch_batch(struct merge *merge, struct stream *stream, struct ht_er
         stream->first = next;
         stream->awaited = false;
         merge->waiting -= next != NULL;
-    } else if (stream->batch->quality) {
-        stream->time = HT_MAX(stream->time, stream->batch->time);
-        stream->quality = stream->batch->quality;
-    } else if (stream->quality) {
+    } else if (stream->batch->quality || stream->quality) {
         /* Until a segment gives a time of its own, the last one of its stream holds. */
         stream->time = HT_MAX(stream->time, stream->batch->time);
+        stream->quality = stream->batch->quality ?: stream->quality;
     }
     return true;
 }
@@ -114,6 +112,8 @@ static bool show_flow(const struct merge *merge, struct stream *stream, uint64_t
         struct ht_event *event = (struct ht_event *)rest->next_event;
         if (event->kind != HT_EVENT_TIME)
             continue;
+        if (HT_UNLIKELY(ht_time_jumps(event->value, stream->time)))
+            ht_warn_of_time_jump(merge->work->capture->notices);
         stream->time = event->value = HT_MAX(event->value, stream->time);
         stream->quality = event->quality;
         if (event->value > limit) {

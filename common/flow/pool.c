@@ -29,8 +29,10 @@ struct ht_pool {
 
     pthread_mutex_t lock; /* guards the rest, and the tasks' states */
     pthread_cond_t changed;
-    struct ht_task **tasks; /* a vector of those not yet released, in the order of the plan */
-    size_t handed_out;      /* how many of them ht_pool_next has returned */
+    /* Those not yet released, in the order of the plan. */
+    TAILQ_HEAD(, ht_task) tasks;
+    TAILQ_HEAD(, ht_task) unstarted;
+    struct ht_task *upcoming; /* the first that ht_pool_next has not returned */
     size_t ahead;
     bool exhausted;
 };
@@ -61,7 +63,9 @@ static void cut_task(struct ht_pool *pool)
     }
     struct ht_task *task = HT_NEW(struct ht_task);
     *task = (struct ht_task){segment->stream, segment->not_before, .segment = segment};
-    arrput(pool->tasks, task);
+    TAILQ_INSERT_TAIL(&pool->tasks, task, among_all);
+    TAILQ_INSERT_TAIL(&pool->unstarted, task, among_unstarted);
+    pool->upcoming = pool->upcoming ?: task;
 }
 
 static void decode_task(const struct member *member, struct ht_task *task)
@@ -70,6 +74,7 @@ static void decode_task(const struct member *member, struct ht_task *task)
     struct ht_error err;
 
     task->started = true;
+    TAILQ_REMOVE(&pool->unstarted, task, among_unstarted);
     pthread_mutex_unlock(&pool->lock);
     if (!ht_worker_decode(member->worker, task->segment, &task->batches, &err))
         task->failure = ht_copy(&err, sizeof(err));
@@ -86,13 +91,12 @@ static void work_ahead(const struct member *member)
     struct ht_pool *pool = member->pool;
 
     if (pool->ahead < TASKS_AHEAD_PER_JOB * (size_t)pool->work->options->jobs) {
-        for (size_t i = 0; i < arrlenu(pool->tasks); i++) {
-            if (!pool->tasks[i]->started) {
-                pool->tasks[i]->ahead = true;
-                pool->ahead++;
-                decode_task(member, pool->tasks[i]);
-                return;
-            }
+        struct ht_task *task = TAILQ_FIRST(&pool->unstarted);
+        if (task) {
+            task->ahead = true;
+            pool->ahead++;
+            decode_task(member, task);
+            return;
         }
         if (!pool->exhausted) {
             cut_task(pool);
@@ -143,7 +147,7 @@ static void *serve(void *argument)
 struct ht_pool *ht_pool_new(struct ht_work *work, bool ordered)
 {
     struct ht_pool *pool = HT_NEW(struct ht_pool);
-    const size_t jobs = work->capture->trace ? HT_MAX(work->options->jobs, 1) : 1;
+    const size_t jobs = work->options->jobs;
 
     *pool = (struct ht_pool){
         .work = work,
@@ -154,6 +158,8 @@ struct ht_pool *ht_pool_new(struct ht_work *work, bool ordered)
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
+    TAILQ_INIT(&pool->tasks);
+    TAILQ_INIT(&pool->unstarted);
     for (uint32_t i = 0; i < jobs; i++) {
         struct member *member = &pool->members[pool->member_count++];
         *member = (struct member){.pool = pool, .worker = ht_worker_new(work, i)};
@@ -182,9 +188,10 @@ void ht_pool_finish(struct ht_pool *pool, struct ht_totals *totals)
 
     for (size_t i = 0; i < pool->member_count; i++)
         ht_worker_finish(pool->members[i].worker, totals);
-    for (size_t i = 0; i < arrlenu(pool->tasks); i++)
-        free_task(pool, pool->tasks[i]);
-    arrfree(pool->tasks);
+    for (struct ht_task *task = TAILQ_FIRST(&pool->tasks), *next; task; task = next) {
+        next = TAILQ_NEXT(task, among_all);
+        free_task(pool, task);
+    }
     ht_plan_free(pool->plan);
     free(pool->members);
     free(pool->failure);
@@ -203,10 +210,11 @@ bool ht_pool_count(struct ht_pool *pool, struct ht_error *err)
 struct ht_task *ht_pool_next(struct ht_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
-    if (pool->handed_out == arrlenu(pool->tasks) && !pool->exhausted)
+    if (!pool->upcoming && !pool->exhausted)
         cut_task(pool);
-    struct ht_task *task =
-        pool->handed_out < arrlenu(pool->tasks) ? pool->tasks[pool->handed_out++] : NULL;
+    struct ht_task *task = pool->upcoming;
+    if (task)
+        pool->upcoming = TAILQ_NEXT(task, among_all);
     pthread_mutex_unlock(&pool->lock);
     return task;
 }
@@ -229,13 +237,8 @@ bool ht_pool_await(struct ht_pool *pool, struct ht_task *task, struct ht_error *
 
 void ht_pool_release(struct ht_pool *pool, struct ht_task *task)
 {
-    size_t at = 0;
-
     pthread_mutex_lock(&pool->lock);
-    while (pool->tasks[at] != task)
-        at++;
-    arrdel(pool->tasks, at);
-    pool->handed_out--;
+    TAILQ_REMOVE(&pool->tasks, task, among_all);
     pthread_mutex_unlock(&pool->lock);
     free_task(pool, task);
 }

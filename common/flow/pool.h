@@ -2,6 +2,8 @@
  * wait, so one job means no other thread at all. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "common/flow/worker.h"
 
 struct ht_pool;
@@ -16,6 +18,8 @@ struct ht_task {
     uint64_t order;
 
     /* The rest is the pool's. */
+    TAILQ_ENTRY(ht_task) among_all;
+    TAILQ_ENTRY(ht_task) among_unstarted;
     struct ht_segment *segment;
     struct ht_block_table *table;
     bool started;

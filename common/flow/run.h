@@ -41,5 +41,5 @@ struct ht_consumer {
 };
 
 /* Adds to `totals`, which starts zeroed and which the caller releases. */
-bool ht_run(struct ht_capture *capture, const struct ht_run_options *options,
+bool ht_run(struct ht_capture *capture, const struct ht_run_options *given,
             const struct ht_consumer *consumer, struct ht_totals *totals, struct ht_error *err);

@@ -1,3 +1,4 @@
+/* What --time, --tid and --cpu keep. */
 #pragma once
 
 #include "common/base/containers.h"
@@ -6,10 +7,16 @@
 /* Flow and samples outside it are neither counted nor shown. */
 struct ht_selection {
     bool by_time;
+    bool in_shares; /* `time` is yet to be placed in the recording's span */
     struct ht_time_range time;
     int32_t *tids; /* vectors; empty for all */
     int32_t *cpus;
 };
+
+/* START,STOP in seconds, or a share of the recording in one of perf's forms: 10%-20%, 10%/2. */
+bool ht_selection_parse_time(struct ht_selection *selection, const char *text);
+/* Turns shares into times. */
+void ht_selection_place(struct ht_selection *selection, struct ht_time_range span);
 
 static inline bool ht_selects_id(const int32_t *ids, int32_t id)
 {

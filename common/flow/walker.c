@@ -16,6 +16,7 @@ struct state {
     struct ht_walker_setup setup;
     struct ht_flow batch; /* its context, as of its first step */
     uint64_t time;
+    uint64_t not_after;
     enum ht_time_quality quality;
 
     struct ht_space bare_space;
@@ -55,6 +56,7 @@ struct ht_walker *ht_walker_new(const struct ht_walker_setup *setup)
     state->walker.links = setup->table->links;
     state->walker.blocks = &setup->table->blocks;
     state->walker.timed = setup->timed;
+    state->walker.follows_execs = setup->trail;
     return &state->walker;
 }
 
@@ -172,7 +174,8 @@ static void set_deadline(struct state *state)
     const struct ht_selection *selection = state->setup.selection;
     uint64_t deadline = state->sideband_until;
 
-    if (state->quality == HT_TIME_TICKS || (state->bare_space.owner && !state->follows_switches))
+    if (state->quality == HT_TIME_TICKS || state->setup.trail ||
+        (state->bare_space.owner && !state->follows_switches))
         deadline = UINT64_MAX;
     else if (!state->on_sideband_clock)
         deadline = 0;
@@ -201,6 +204,8 @@ static bool consult_history(struct state *state, struct ht_thread thread)
     }
     if (thread.pid == HT_UNKNOWN_ID && thread.tid != HT_UNKNOWN_ID)
         thread.pid = ht_history_pid(history, thread.tid, state->sideband_time);
+    if (state->setup.trail)
+        state->sideband_time = ht_exec_trail_time(state->setup.trail, thread.pid);
     const struct ht_space space =
         state->bare_space.owner
             ? state->bare_space
@@ -218,6 +223,14 @@ static bool consult_history(struct state *state, struct ht_thread thread)
     return new_space;
 }
 
+void ht_walker_follow_execs(struct ht_walker *walker, struct ht_event event)
+{
+    struct state *state = state_of(walker);
+
+    if (ht_exec_trail_follow(state->setup.trail, state->batch.thread.pid, &event))
+        consult_history(state, state->batch.thread);
+}
+
 bool ht_walker_set_time(struct ht_walker *walker, uint64_t time, enum ht_time_quality quality)
 {
     struct state *state = state_of(walker);
@@ -225,14 +238,16 @@ bool ht_walker_set_time(struct ht_walker *walker, uint64_t time, enum ht_time_qu
     const bool first = !state->quality;
     bool new_space = false;
 
-    if (!first && time <= state->time)
+    if (HT_UNLIKELY(ht_time_jumps(state->not_after, time) || ht_time_jumps(time, state->time)))
+        ht_warn_of_time_jump(state->setup.notices);
+    if ((!first && time <= state->time) || ht_time_jumps(state->not_after, time))
         return false;
     const bool was_selected = ht_selects_time(selection, state->time, state->time);
     state->time = time;
     state->quality = quality;
     if (was_selected != ht_selects_time(selection, time, time))
         ht_walker_flush(walker);
-    if (quality >= HT_TIME_INTERPOLATED) {
+    if (quality >= HT_TIME_INTERPOLATED && !state->setup.trail) {
         state->sideband_time = time;
         if (!state->on_sideband_clock || time >= state->sideband_until)
             new_space = consult_history(state, state->batch.thread);
@@ -275,12 +290,15 @@ void ht_walker_start(struct ht_walker *walker, const struct ht_segment *segment)
         .time = segment->not_before,
     };
     state->time = segment->not_before;
+    state->not_after = segment->not_after;
     state->quality = HT_TIME_UNKNOWN;
     state->bare_space = segment->bare_space;
     state->follows_switches = segment->follows_switches;
     state->on_sideband_clock = false;
     state->sideband_time = segment->sideband_time;
     state->steps_at_last_gap = UINT64_MAX;
+    if (state->setup.trail)
+        ht_exec_trail_rewind(state->setup.trail);
     consult_history(state, segment->thread);
     tag_space(state);
     set_deadline(state);

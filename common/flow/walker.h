@@ -31,6 +31,7 @@ struct ht_walker {
     /* Time, cycle and sync events are wanted. Without that, an engine need report time only where
      * it passes `deadline`. */
     bool timed;
+    bool follows_execs; /* see exec_trail.h */
     /* The time at which the thread, the space or the selection next changes; UINT64_MAX if never.
      */
     uint64_t deadline;
@@ -84,14 +85,21 @@ static inline void ht_walker_step(struct ht_walker *walker, ht_step step)
 /* For ht_walker_event: places a gap, and says whether it tells anything new. */
 bool ht_walker_note_gap(struct ht_walker *walker, struct ht_event *gap);
 
+/* Likewise: moves on to the next program, where a beginning or a gap shows that it runs. */
+void ht_walker_follow_execs(struct ht_walker *walker, struct ht_event event);
+
 /* Any event but a time. The walker fills in the position, and the region of a gap. A gap that only
- * repeats the one before it, with no step between them, is dropped. */
+ * repeats the one before it, with no step between them, is dropped. A beginning or a gap may change
+ * the space. */
 static inline __attribute__((always_inline)) void ht_walker_event(struct ht_walker *walker,
                                                                   struct ht_event event)
 {
     /* Inline, since a copy of the event would stall on its narrow stores. */
     if (!walker->timed && (event.kind == HT_EVENT_CYCLES || event.kind == HT_EVENT_SYNC))
         return;
+    if ((event.kind == HT_EVENT_BEGIN || event.kind == HT_EVENT_GAP) &&
+        HT_UNLIKELY(walker->follows_execs))
+        ht_walker_follow_execs(walker, event);
     *walker->next_event = event;
     walker->next_event->position = (uint32_t)(walker->out - walker->first_step);
     if (event.kind == HT_EVENT_GAP && !ht_walker_note_gap(walker, walker->next_event))
@@ -107,6 +115,6 @@ static inline void ht_walker_gap(struct ht_walker *walker, enum ht_gap cause, ui
 }
 
 /* These two may change the space. They return true if so, and the engine then enters its next block
- * afresh. Time that runs backwards is held still. */
+ * afresh. Time that runs backwards is held still, and one far past the segment's end is ignored. */
 bool ht_walker_set_time(struct ht_walker *walker, uint64_t time, enum ht_time_quality quality);
 bool ht_walker_set_thread(struct ht_walker *walker, int32_t tid);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/flow/block_table.h"
+#include "common/flow/exec_trail.h"
 #include "common/flow/selection.h"
 #include "common/flow/walker.h"
 
@@ -10,6 +11,8 @@ struct ht_walker_setup {
     struct ht_block_table *table;
     const struct ht_selection *selection;
     const atomic_bool *cancelled;
+    struct ht_notices *notices;
+    struct ht_exec_trail *trail; /* or NULL */
     bool timed;
     /* Receives each batch that is selected and not empty. */
     void (*deliver)(void *context, struct ht_flow *batch);

@@ -90,7 +90,8 @@ static void renew_table(struct ht_worker *worker)
     worker->table = ht_block_table_new(worker->number, work->capture->arch->instruction,
                                        work->capture->history);
     worker->walker = ht_walker_new(&(struct ht_walker_setup){
-        worker->table, &work->options->selection, &work->cancelled, work->timed, deliver, worker});
+        worker->table, &work->options->selection, &work->cancelled, work->capture->notices,
+        work->trail, work->timed, deliver, worker});
 }
 
 /* False where the engine gave up, or the pass failed. */
@@ -147,6 +148,8 @@ bool ht_worker_decode(struct ht_worker *worker, const struct ht_segment *segment
 
     if (!worker->walker || ht_walker_worn(worker->walker))
         renew_table(worker);
+    if (worker->work->trail)
+        ht_exec_trail_next_segment(worker->work->trail, segment);
     worker->tally.totals.segments++;
     return tuned && choice == HT_CHOOSE_VERIFY ? verify(worker, segment, pass)
                                                : decode(worker, segment, tuned, pass);

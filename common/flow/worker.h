@@ -3,6 +3,7 @@
 
 #include "common/flow/batch_queue.h"
 #include "common/flow/block_table.h"
+#include "common/flow/exec_trail.h"
 #include "common/flow/run.h"
 
 struct ht_worker;
@@ -11,6 +12,7 @@ struct ht_worker;
 struct ht_work {
     const struct ht_capture *capture;
     const struct ht_run_options *options;
+    struct ht_exec_trail *trail; /* or NULL; with one, there is one job */
     bool timed;
     bool by_thread;
     atomic_bool cancelled;

@@ -159,18 +159,25 @@ static void map(struct ht_history *history, struct version **versions, uint64_t 
     place(history, &last->layout, region, given_layout(history));
 }
 
+/* Whether `old`, the first region to end after the start of `region`, has other code in its place.
+ */
+static bool clash(const struct ht_region *old, const struct ht_region *region)
+{
+    return old && old->start < region->end &&
+           (old->image != region->image ||
+            old->start - old->offset != region->start - region->offset);
+}
+
 bool ht_history_map(struct ht_history *history, uint64_t time, int32_t pid, struct ht_region region)
 {
     struct owner *owner = region.kernel ? &history->owners[KERNEL] : process(history, pid);
     const struct ht_region *old = ht_layout_next(arrlast(owner->code).layout, region.start);
-    const bool overlaps = old && old->start < region.end;
-    const bool same = overlaps && old->image == region.image &&
-                      old->start - old->offset == region.start - region.offset;
+    const bool replaces = clash(old, &region);
 
     /* mprotect reports code that is there already, whose decoded blocks are still good. */
-    if (!same || old->start > region.start || old->end < region.end)
+    if (!old || replaces || old->start > region.start || old->end < region.end)
         map(history, &owner->code, time, region);
-    return overlaps && old->image != region.image;
+    return replaces;
 }
 
 void ht_history_map_data(struct ht_history *history, uint64_t time, int32_t pid,
@@ -325,6 +332,15 @@ void ht_history_neighbours(const struct ht_history *history, struct ht_space spa
 
     neighbours[0] = ht_layout_previous(layout, address);
     neighbours[1] = ht_layout_next(layout, address);
+}
+
+bool ht_history_clashes(const struct ht_history *history, struct ht_space space,
+                        const struct ht_region *region)
+{
+    const struct ht_region *neighbours[2];
+
+    ht_history_neighbours(history, space, region->start, neighbours);
+    return clash(neighbours[1], region);
 }
 
 uint32_t ht_history_program(const struct ht_history *history, struct ht_space space)

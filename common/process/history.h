@@ -87,6 +87,9 @@ const struct ht_region *ht_history_data_region(const struct ht_history *history,
 /* The regions of a process's code that lie nearest below and above an address; each may be NULL. */
 void ht_history_neighbours(const struct ht_history *history, struct ht_space space,
                            uint64_t address, const struct ht_region *neighbours[2]);
+/* Whether the process has other code where `region` would lie. */
+bool ht_history_clashes(const struct ht_history *history, struct ht_space space,
+                        const struct ht_region *region);
 /* Changes at each exec and each reuse of the process ID; 0 in a bare space. */
 uint32_t ht_history_program(const struct ht_history *history, struct ht_space space);
 

@@ -1,5 +1,7 @@
 #include "x86_64/decode/clock.h"
 
+#include "common/flow/flow.h"
+
 enum {
     TSC_PACKET_BITS = 56,
     TMA_CRYSTAL_BITS = 16,
@@ -21,6 +23,7 @@ static void take_tsc(struct ht_pt_clock *clock, uint64_t payload)
 
     clock->last_tsc = tsc <= clock->ceiling ? tsc : 0;
     if (clock->last_tsc) {
+        clock->jumped_back |= ht_time_jumps(tsc, clock->now);
         clock->crystal_start = 0;
         measure(clock, tsc);
     }

@@ -21,6 +21,7 @@ struct ht_pt_clock {
 
     uint64_t now; /* 0 until the first TSC packet */
     bool interpolated;
+    bool jumped_back;   /* further than jitter explains */
     uint8_t core_ratio; /* to the bus clock */
     uint64_t cycles;    /* counted on, for the owner to take */
 

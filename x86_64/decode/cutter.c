@@ -164,9 +164,7 @@ struct ht_segment *ht_pt_cut(void *context)
     segment->data = ht_pt_stretch_bytes(&cutter->stretch, cutter->offset,
                                         segment->own_size + LOOKAHEAD, &segment->copy);
     if (end_time && end_time + CLOCK_SLACK_NS < cutter->time)
-        ht_warn(cutter->trace->capture->notices,
-                "the trace's TSC jumps back, so it is damaged or joined from several runs; time "
-                "stands still until the TSC catches up");
+        ht_warn_of_time_jump(cutter->trace->capture->notices);
     if (end_time > cutter->time)
         segment->base.not_after = cutter->time = end_time;
     segment->latest = HT_MIN(segment->base.not_after, latest_time(cutter, end));

@@ -413,6 +413,8 @@ static void finish(struct ht_pt_follower *follower, const struct ht_pt_item *end
             reach_sync(follower, &item);
         report_time(follower);
     }
+    if (follower->reader.clock.jumped_back)
+        ht_warn_of_time_jump(follower->trace->capture->notices);
     if (follower->reader.met_pebs)
         ht_warn(follower->trace->capture->notices,
                 "the trace holds PEBS records (aux-output), which are shown only by `packets`");

@@ -11,6 +11,16 @@ enum {
     /* The kernel's reference symbol lies no further than this into its text. */
     REFERENCE_REACH = 1 << 20,
     PAGE = 4096,
+    EARLIER_PROGRAMS = 4, /* that a new mapping is held against */
+};
+
+/* What a process has been since its last exec. */
+struct program {
+    int32_t key;
+    size_t exec;    /* its place among the changes */
+    unsigned files; /* that exec itself has mapped; it maps two at most */
+    size_t earlier_count;
+    struct ht_space earlier[EARLIER_PROGRAMS]; /* a ring of their last states */
 };
 
 struct known_file {
@@ -30,6 +40,8 @@ struct ht_recorded_code {
         int32_t key;
         struct ht_image *value;
     } * anonymous;
+    struct program *programs; /* a table, by process */
+    struct ht_code_changes changes;
 };
 
 struct ht_recorded_code *ht_recorded_code_new(struct ht_history *history, struct ht_images *images)
@@ -45,6 +57,8 @@ void ht_recorded_code_free(struct ht_recorded_code *code)
 {
     shfree(code->files);
     hmfree(code->anonymous);
+    hmfree(code->programs);
+    arrfree(code->changes.execs);
     free(code);
 }
 
@@ -123,15 +137,57 @@ static void place_in_kernel(struct ht_recorded_code *code, uint64_t time, struct
     ht_history_map(code->history, time, HT_UNKNOWN_ID, region);
 }
 
-static bool place_in_process(struct ht_recorded_code *code, uint64_t time, int32_t pid,
-                             struct ht_region region)
+const struct ht_code_changes *ht_recorded_code_changes(const struct ht_recorded_code *code)
 {
-    /* Where the program has nothing there yet, this finds what the one before its exec had. */
-    const struct ht_region *earlier = ht_history_region(
-        code->history, ht_history_space(code->history, pid, UINT64_MAX, NULL), region.start);
-    const bool differs = earlier && !earlier->bare_space && earlier->image != region.image;
+    return &code->changes;
+}
 
-    return ht_history_map(code->history, time, pid, region) || differs;
+void ht_recorded_code_exec(struct ht_recorded_code *code, uint64_t time, int32_t pid)
+{
+    if (hmgeti(code->programs, pid) < 0)
+        hmputs(code->programs, (struct program){.key = pid});
+    struct program *program = hmgetp(code->programs, pid);
+
+    program->exec = arrlenu(code->changes.execs);
+    program->files = 0;
+    program->earlier[program->earlier_count++ % EARLIER_PROGRAMS] =
+        ht_history_space(code->history, pid, UINT64_MAX, NULL);
+    arrput(code->changes.execs, ((struct ht_exec){pid, time, .last_mapped = time}));
+    ht_history_exec(code->history, time, pid);
+}
+
+/* The kernel maps the program, then its interpreter if it has one, and then the vdso. */
+static void note_loader(struct program *program, struct ht_exec *exec, struct ht_region region,
+                        bool is_file)
+{
+    if (program->files == 2 || region.image == exec->loader.image)
+        return;
+    program->files = is_file ? program->files + 1 : 2;
+    if (is_file)
+        exec->loader = region;
+}
+
+static void place_in_process(struct ht_recorded_code *code, uint64_t time,
+                             const struct ht_mmap_record *mmap, struct ht_region region)
+{
+    struct ht_code_changes *changes = &code->changes;
+    struct program *program = hmgetp_null(code->programs, mmap->thread.pid);
+    const bool is_file = mmap->path[0] != '[';
+
+    /* The vdso may fill a hole between the segments of a file, whose first mapping spans them all.
+     */
+    if (ht_history_map(code->history, time, mmap->thread.pid, region) && is_file)
+        changes->over_own = changes->over_own ?: region.image;
+    if (!program)
+        return;
+
+    struct ht_exec *exec = &changes->execs[program->exec];
+    exec->last_mapped = time;
+    note_loader(program, exec, region, is_file);
+    for (size_t i = 0; i < HT_MIN(program->earlier_count, EARLIER_PROGRAMS); i++)
+        if (!exec->over_earlier && ht_history_clashes(code->history, program->earlier[i], &region))
+            exec->over_earlier = region.image;
+    changes->over_earlier = changes->over_earlier ?: exec->over_earlier;
 }
 
 static void map_kernel(struct ht_recorded_code *code, uint64_t time,
@@ -160,7 +216,7 @@ static void map_kernel(struct ht_recorded_code *code, uint64_t time,
     place_in_kernel(code, time, region);
 }
 
-bool ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t misc,
+void ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t misc,
                           const struct ht_mmap_record *mmap)
 {
     const unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
@@ -168,23 +224,22 @@ bool ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t
 
     if (mode == PERF_RECORD_MISC_KERNEL) {
         map_kernel(code, time, mmap);
-        return false;
+        return;
     }
     if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-        return false;
+        return;
     if (mmap->executable && is_anonymous(mmap->path)) {
         region.offset = region.start;
         region.image = anonymous_image(code, mmap->thread.pid);
-        return region.image && place_in_process(code, time, mmap->thread.pid, region);
+    } else {
+        const struct ht_image_identity identity = identity_of(code, mmap->path, mmap);
+        region.offset = mmap->offset;
+        region.image = ht_images_recorded(code->images, &identity);
     }
-
-    const struct ht_image_identity identity = identity_of(code, mmap->path, mmap);
-    region.offset = mmap->offset;
-    region.image = ht_images_recorded(code->images, &identity);
-    if (mmap->executable)
-        return place_in_process(code, time, mmap->thread.pid, region);
-    ht_history_map_data(code->history, time, mmap->thread.pid, region);
-    return false;
+    if (!mmap->executable)
+        ht_history_map_data(code->history, time, mmap->thread.pid, region);
+    else if (region.image)
+        place_in_process(code, time, mmap, region);
 }
 
 void ht_recorded_code_ksymbol(struct ht_recorded_code *code, uint64_t time,

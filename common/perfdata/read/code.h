@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/perfdata/additions.h"
-#include "common/perfdata/read/record.h"
+#include "common/perfdata/read/recording.h"
 
 #define HT_KERNEL_NAME "[kernel.kallsyms]"
 
@@ -17,8 +17,11 @@ void ht_recorded_code_identify(struct ht_recorded_code *code, const struct ht_ma
 /* Keeps a process's anonymous mappings from hiding the functions that its jitdump places. */
 void ht_recorded_code_expect_jitdump(struct ht_recorded_code *code, int32_t pid);
 
-/* Returns whether the mapping took the place of other code, in this program or before an exec. */
-bool ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t misc,
+/* It stays with `code`, and grows with each of the calls below. */
+const struct ht_code_changes *ht_recorded_code_changes(const struct ht_recorded_code *code);
+
+void ht_recorded_code_exec(struct ht_recorded_code *code, uint64_t time, int32_t pid);
+void ht_recorded_code_map(struct ht_recorded_code *code, uint64_t time, uint16_t misc,
                           const struct ht_mmap_record *mmap);
 void ht_recorded_code_ksymbol(struct ht_recorded_code *code, uint64_t time,
                               const struct ht_ksymbol_record *ksymbol);

@@ -7,9 +7,15 @@
 /* The record's time for the history. */
 static uint64_t place_in_time(struct ht_recording *recording, const struct ht_record *record)
 {
+    struct ht_recording_facts *facts = &recording->facts;
+
     if (!record->timed)
         return recording->clock += recording->clock < UINT64_MAX;
     recording->clock = HT_MAX(recording->clock, record->time);
+    if (record->time && (record->type == PERF_RECORD_SAMPLE || facts->auxtrace_type)) {
+        facts->first_time = HT_MIN(facts->first_time ?: UINT64_MAX, record->time);
+        facts->last_time = HT_MAX(facts->last_time, record->time);
+    }
     return record->time;
 }
 

@@ -61,7 +61,6 @@ struct ht_recording {
 
     struct ht_pending_code *pending_code; /* a vector, by time */
     bool cpu_wide_switches;
-    bool replaced_untimed_code;
     bool has_jitdump;
     bool has_pokes;
     bool pokes_undone;

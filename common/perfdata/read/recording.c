@@ -72,11 +72,13 @@ static void report_trouble(struct ht_recording *recording)
     if (missing)
         ht_warn(recording->notices, "%s lacks %s of trace that the kernel reported", facts->name,
                 ht_size(missing).text);
-    if (recording->replaced_untimed_code && facts->rings)
-        ht_warn(recording->notices,
-                "%s has no timestamps, and code was replaced at the same address while it was "
-                "recorded, so trace may be read against the wrong one; record with timestamps",
-                facts->name);
+    if (facts->rings && facts->time_source == HT_TIME_SOURCE_KERNEL &&
+        facts->events->attr.use_clockid && !facts->emulated)
+        ht_warn(
+            recording->notices,
+            "%s was recorded with -k, but its counter converts only to perf's own clock, so the "
+            "times of trace and of records may not agree; record without -k",
+            facts->name);
 }
 
 /* Sheds after about as many records as lie in HT_SHED_BYTES of input. */
@@ -199,6 +201,7 @@ static struct ht_recording *open_recording(const char *path, bool live, struct h
         .next_shed = HT_SHED_BYTES,
         .last_sampled = HT_UNKNOWN_ID,
     };
+    recording->facts.code_changes = ht_recorded_code_changes(recording->code);
     if (read_start(recording, path, live, err))
         return recording;
     ht_recording_close(recording);

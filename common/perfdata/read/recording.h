@@ -50,6 +50,24 @@ struct ht_aux_hw_id {
     int32_t tid;
 };
 
+struct ht_exec {
+    int32_t pid;
+    uint64_t time; /* for the history, like the next */
+    uint64_t last_mapped;
+    /* The code that holds its first instruction: its interpreter's, or else its own. The image is
+     * NULL where no mapping follows. */
+    struct ht_region loader;
+    /* The first of its images that lies where an earlier program of the process had other code. */
+    struct ht_image *over_earlier;
+};
+
+/* Where one address has held different code, which trace without time cannot tell apart. */
+struct ht_code_changes {
+    struct ht_exec *execs;         /* a vector, by time */
+    struct ht_image *over_earlier; /* the first of theirs, or NULL */
+    struct ht_image *over_own;     /* the first image to replace other code within one program */
+};
+
 enum ht_time_source {
     HT_TIME_SOURCE_NONE,
     HT_TIME_SOURCE_KERNEL, /* a TIME_CONV record */
@@ -71,15 +89,20 @@ struct ht_recording_facts {
     struct ht_aux_ring *rings;        /* a vector */
     struct ht_aux_hw_id *hw_ids;      /* a vector */
     struct ht_embedded *embedded;     /* a vector; with what was left out, and why */
+    const struct ht_code_changes *code_changes;
     enum ht_time_source time_source;
     struct ht_time_conversion time_conversion;
     struct ht_time_pair *time_pairs; /* a vector */
+    /* Of the samples or, where there is trace, of all the kernel's records; 0 without any time. */
+    uint64_t first_time;
+    uint64_t last_time;
     uint64_t samples;
     uint64_t sideband_records;
     uint64_t lost_samples;
     uint64_t lost_records;
     uint32_t drains_per_second; /* not 0 where the trace is a statistical sample of the run */
     bool has_switches;
+    bool untimed_mappings;
     bool emulated;
     bool cut_short; /* the file ends early, or was never closed */
     bool damaged;   /* part of it could not be read */

@@ -200,8 +200,8 @@ static void apply_code(struct ht_recording *recording, const struct ht_record *r
             ht_recorded_code_patch(recording->code, time, poke.address, poke.after);
     } else if (ht_record_mmap(record, &mmap)) {
         ht_history_see(recording->history, time, mmap.thread);
-        if (ht_recorded_code_map(recording->code, time, record->misc, &mmap) && !record->timed)
-            recording->replaced_untimed_code = true;
+        ht_recorded_code_map(recording->code, time, record->misc, &mmap);
+        recording->facts.untimed_mappings |= !record->timed;
     }
 }
 
@@ -228,7 +228,7 @@ static void apply(struct ht_recording *recording, const struct ht_record *record
     case PERF_RECORD_COMM:
         thread = ht_read_thread(&fields);
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-            ht_history_exec(recording->history, time, thread.pid);
+            ht_recorded_code_exec(recording->code, time, thread.pid);
         ht_history_name(recording->history, time, thread, ht_read_string(&fields));
         break;
     case PERF_RECORD_ITRACE_START:

@@ -1,0 +1,1 @@
+units += ['common/flow/selection_test']

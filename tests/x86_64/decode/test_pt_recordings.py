@@ -144,4 +144,4 @@ def test_a_tsc_that_jumps_back_is_reported(tmp_path: Path) -> None:
     data.auxtrace(sync(10**12, BASE) + b"\xfe" * 70_000 + sync(2000, BASE) + b"\x04" + PGD, tid=10)
     result = summary(data.write(tmp_path / "perf.data"))
     assert result["instructions"] == 12 * 70_000 + 3
-    assert any("TSC jumps back" in warning for warning in result["warnings"])
+    assert any("time jumps" in warning for warning in result["warnings"])

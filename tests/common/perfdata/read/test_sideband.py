@@ -3,8 +3,6 @@
 import struct
 from pathlib import Path
 
-import pytest
-
 from tests.common.perfdata.read.reading import read_bytes
 from tests.support.perfdata import (
     INTEL_PT,
@@ -104,14 +102,3 @@ def test_untimed_trace_finds_code_from_before_an_exec(tmp_path: Path) -> None:
     data.mmap(7, 0x7000, 0x1000, "/no/second")
     answers = code(tmp_path, data, (7, 0, 0x7000), (7, 2**63, 0x5000))
     assert [answer[0] for answer in answers] == ["/no/second", "/no/first"]
-
-
-@pytest.mark.parametrize("exec", [False, True])
-def test_untimed_trace_over_replaced_code_is_warned_of(tmp_path: Path, exec: bool) -> None:
-    data = PerfData([Event(sample_type=UNTIMED)])
-    data.mmap(7, 0x5000, 0x1000, "/no/first")
-    data.auxtrace(b"trace", tid=7)
-    assert not read_bytes(tmp_path, data.file()).warnings
-    data.comm(7, "second", exec=exec)
-    data.mmap(7, 0x5000, 0x1000, "/no/second")
-    assert "code was replaced at the same address" in read_bytes(tmp_path, data.file()).warnings
