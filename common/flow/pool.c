@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "common/flow/plan.h"
+#include "common/flow/itinerary.h"
 
 enum {
     TASKS_AHEAD_PER_JOB = 3
@@ -22,14 +22,14 @@ struct ht_pool {
     size_t member_count;
 
     pthread_mutex_t cutting; /* guards the next four; taken before `lock` */
-    struct ht_plan *plan;
+    struct ht_itinerary *itinerary;
     uint64_t segments_cut;
     struct ht_error *failure; /* while counting: that of the earliest segment that failed */
     uint64_t failed_segment;
 
     pthread_mutex_t lock; /* guards the rest, and the tasks' states */
     pthread_cond_t changed;
-    /* Those not yet released, in the order of the plan. */
+    /* Those not yet released, in the order of the itinerary. */
     TAILQ_HEAD(, ht_task) tasks;
     TAILQ_HEAD(, ht_task) unstarted;
     struct ht_task *upcoming; /* the first that ht_pool_next has not returned */
@@ -53,7 +53,7 @@ static void cut_task(struct ht_pool *pool)
 {
     pthread_mutex_unlock(&pool->lock);
     pthread_mutex_lock(&pool->cutting);
-    struct ht_segment *segment = ht_plan_next(pool->plan);
+    struct ht_segment *segment = ht_itinerary_next(pool->itinerary);
     pthread_mutex_lock(&pool->lock);
     pthread_mutex_unlock(&pool->cutting);
 
@@ -113,7 +113,7 @@ static void count_segments(const struct member *member)
     struct ht_error err;
 
     pthread_mutex_lock(&pool->cutting);
-    while (!pool->failure && (segment = ht_plan_next(pool->plan))) {
+    while (!pool->failure && (segment = ht_itinerary_next(pool->itinerary))) {
         const uint64_t number = pool->segments_cut++;
         pthread_mutex_unlock(&pool->cutting);
         const bool decoded = ht_worker_decode(member->worker, segment, NULL, &err);
@@ -154,7 +154,7 @@ struct ht_pool *ht_pool_new(struct ht_work *work, bool ordered)
         .ordered = ordered,
         .members = ht_allocate(jobs, sizeof(struct member)),
         .cutting = PTHREAD_MUTEX_INITIALIZER,
-        .plan = ht_plan_new(work->capture, work->options),
+        .itinerary = ht_itinerary_new(work->capture, work->options),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };
@@ -192,7 +192,7 @@ void ht_pool_finish(struct ht_pool *pool, struct ht_totals *totals)
         next = TAILQ_NEXT(task, among_all);
         free_task(pool, task);
     }
-    ht_plan_free(pool->plan);
+    ht_itinerary_free(pool->itinerary);
     free(pool->members);
     free(pool->failure);
     free(pool);

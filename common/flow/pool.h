@@ -36,7 +36,7 @@ void ht_pool_finish(struct ht_pool *pool, struct ht_totals *totals);
 /* Decodes every segment, and keeps only the counts. */
 bool ht_pool_count(struct ht_pool *pool, struct ht_error *err);
 
-/* The next task in the order of the plan, decoded or not; NULL at the end. */
+/* The next task in the order of the itinerary, decoded or not; NULL at the end. */
 struct ht_task *ht_pool_next(struct ht_pool *pool);
 bool ht_pool_await(struct ht_pool *pool, struct ht_task *task, struct ht_error *err);
 /* For a task that has been awaited. */
