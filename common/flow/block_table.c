@@ -45,31 +45,55 @@ struct ht_bytes ht_region_code(const struct ht_region *region, uint64_t address)
                           region->end - address);
 }
 
+/* A slot holds a block's number and, above that, 8 bits of its hash: so a search seldom has to
+ * fetch a block that it does not want. */
+enum {
+    NUMBER_MASK = HT_BLOCK_PAGE * HT_BLOCK_PAGES - 1
+};
+
+static uint32_t hash_of(const struct ht_region *region, uint64_t address)
+{
+    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+
+    return (uint32_t)((address + ((uintptr_t)region << 8)) * golden_ratio >> 32);
+}
+
 /* The slot that holds this block, or the empty one where it belongs. */
 static uint32_t *slot_of(const struct ht_block_table *table, const struct ht_region *region,
                          uint64_t address, ht_isa isa)
 {
-    const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
+    const uint32_t hash = hash_of(region, address);
 
-    for (uint64_t at = (address + ((uintptr_t)region << 8)) * golden_ratio >> 36;; at++) {
+    for (uint32_t at = hash;; at++) {
         uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
-        const struct ht_block *block = ht_block_of(&table->blocks, 2 * *slot);
-        if (!*slot || (block->address == address && block->region == region && block->isa == isa))
+        if (!*slot)
+            return slot;
+        if ((*slot ^ hash) > NUMBER_MASK)
+            continue;
+        const struct ht_block *block = ht_block_of(&table->blocks, 2 * (*slot & NUMBER_MASK));
+        if (block->address == address && block->region == region && block->isa == isa)
             return slot;
     }
 }
 
+static void fill(uint32_t *slot, const struct ht_block *block, uint32_t number)
+{
+    *slot = (hash_of(block->region, block->address) & ~(uint32_t)NUMBER_MASK) | number;
+}
+
 static void grow(struct ht_block_table *table)
 {
-    HT_AUTO_FREE uint32_t *old = table->slots;
     const uint32_t old_count = table->slot_count;
 
+    free(table->slots);
     table->slot_count *= 2;
     table->slots = ht_allocate(table->slot_count, sizeof(*table->slots));
-    for (uint32_t i = 0; i < old_count; i++) {
-        const struct ht_block *block = ht_block_of(&table->blocks, 2 * old[i]);
-        if (old[i])
-            *slot_of(table, block->region, block->address, block->isa) = old[i];
+    /* A cut block comes after the whole one at its address, and so finds the slot taken. */
+    for (uint32_t number = 1; number < table->count; number++) {
+        const struct ht_block *block = ht_block_of(&table->blocks, 2 * number);
+        uint32_t *slot = slot_of(table, block->region, block->address, block->isa);
+        if (!*slot)
+            fill(slot, block, number);
     }
     table->links = ht_resize(table->links, table->slot_count, sizeof(*table->links));
     memset(table->links + old_count, 0, old_count * sizeof(*table->links));
@@ -87,7 +111,7 @@ static ht_step add(struct ht_block_table *table, const struct ht_block *block, u
         *page = ht_resize(NULL, HT_BLOCK_PAGE, sizeof(struct ht_block));
     (*page)[number % HT_BLOCK_PAGE] = *block;
     if (slot)
-        *slot = number;
+        fill(slot, block, number);
     if (2 * ++table->count >= table->slot_count)
         grow(table);
     return 2 * number;
@@ -151,7 +175,7 @@ ht_step ht_block_table_find(struct ht_block_table *table, struct ht_space space,
 
     uint32_t *slot = slot_of(table, region, address, isa);
     if (*slot)
-        return 2 * *slot;
+        return 2 * (*slot & NUMBER_MASK);
 
     struct ht_block block = {.address = address, .region = region, .isa = isa};
     scan(table, space, &block);

@@ -6,12 +6,14 @@
 static void add(struct ht_function_counts *counts, struct ht_function_count part)
 {
     const void *key = part.symbol ? (const void *)part.symbol : part.image;
-    const ptrdiff_t known = hmgeti(counts->table, key);
 
-    if (known >= 0)
-        counts->table[known].value.count += part.count;
-    else
-        hmput(counts->table, key, part);
+    /* Blocks come in the order that they were met, so mostly in runs from one function. */
+    if (counts->last >= hmlenu(counts->table) || counts->table[counts->last].key != key) {
+        if (hmgeti(counts->table, key) < 0)
+            hmput(counts->table, key, ((struct ht_function_count){part.image, part.symbol, 0}));
+        counts->last = (size_t)hmgeti(counts->table, key);
+    }
+    counts->table[counts->last].value.count += part.count;
 }
 
 void ht_function_counts_add(struct ht_function_counts *counts, struct ht_image *image,
@@ -32,7 +34,8 @@ void ht_function_counts_add_blocks(struct ht_function_counts *counts,
         const uint64_t offset = ht_block_offset(block);
         const struct ht_symbol *symbol = ht_image_symbol(image, offset);
 
-        if (symbol == ht_image_symbol(image, offset + block->size - block->last_size)) {
+        if (block->instructions == 1 ||
+            symbol == ht_image_symbol(image, offset + block->size - block->last_size)) {
             add(counts, (struct ht_function_count){image, symbol, passes * block->instructions});
             continue;
         }

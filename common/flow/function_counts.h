@@ -16,6 +16,7 @@ struct ht_function_counts {
         const void *key; /* the symbol, or else the image */
         struct ht_function_count value;
     } * table;
+    size_t last; /* the entry that was added to last */
 };
 
 void ht_function_counts_add(struct ht_function_counts *counts, struct ht_image *image,

@@ -76,12 +76,21 @@ bool ht_walker_worn(struct ht_walker *walker)
 ht_step ht_walker_find(struct ht_walker *walker, uint64_t address, ht_isa isa)
 {
     struct state *state = state_of(walker);
-    const ht_step step = ht_block_table_find(state->setup.table, state->batch.space, address, isa);
+    struct ht_recent_block *first = &walker->recent[ht_walker_slot(address)];
+    /* What is pushed out of a slot gets a second chance in the one beside it. */
+    struct ht_recent_block *second = &walker->recent[ht_walker_slot(address) ^ 1];
+    struct ht_recent_block found = *second;
 
-    walker->links = state->setup.table->links;
-    walker->recent[ht_walker_slot(address)] =
-        (struct ht_recent_block){address, walker->space_tag | isa, step};
-    return step;
+    if (found.address != address || found.tag != (walker->space_tag | isa)) {
+        found = (struct ht_recent_block){
+            address, walker->space_tag | isa,
+            ht_block_table_find(state->setup.table, state->batch.space, address, isa)};
+        walker->links = state->setup.table->links;
+    }
+    if (first->tag)
+        *second = *first;
+    *first = found;
+    return found.step;
 }
 
 ht_step ht_walker_cut(struct ht_walker *walker, ht_step step, uint64_t end)
