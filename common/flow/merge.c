@@ -9,8 +9,8 @@ enum {
 };
 
 struct stream {
-    struct ht_task *first; /* being read */
-    struct ht_task *last;
+    struct ht_pool_task *first; /* being read */
+    struct ht_pool_task *last;
     bool awaited;
     struct ht_flow *batch; /* what is left of it */
     uint64_t time;
@@ -23,7 +23,7 @@ struct merge {
     const struct ht_consumer *consumer;
     struct stream *streams;       /* a vector, by number */
     struct ht_heap_entry *active; /* those that have a task */
-    struct ht_task *upcoming;
+    struct ht_pool_task *upcoming;
     uint64_t admitted;
     size_t waiting;
 
@@ -57,7 +57,7 @@ static void schedule(struct merge *merge, size_t number)
 
 static void admit(struct merge *merge)
 {
-    struct ht_task *task = merge->upcoming;
+    struct ht_pool_task *task = merge->upcoming;
 
     task->order = merge->admitted++;
     while (arrlenu(merge->streams) <= task->stream)
@@ -85,7 +85,7 @@ static bool fetch_batch(struct merge *merge, struct stream *stream, struct ht_er
         return false;
 
     if (!stream->batch) {
-        struct ht_task *next = stream->first->next_in_stream;
+        struct ht_pool_task *next = stream->first->next_in_stream;
         ht_pool_release(merge->pool, stream->first);
         stream->first = next;
         stream->awaited = false;

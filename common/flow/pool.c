@@ -30,14 +30,14 @@ struct ht_pool {
     pthread_mutex_t lock; /* guards the rest, and the tasks' states */
     pthread_cond_t changed;
     /* Those not yet released, in the order of the itinerary. */
-    TAILQ_HEAD(, ht_task) tasks;
-    TAILQ_HEAD(, ht_task) unstarted;
-    struct ht_task *upcoming; /* the first that ht_pool_next has not returned */
+    TAILQ_HEAD(, ht_pool_task) tasks;
+    TAILQ_HEAD(, ht_pool_task) unstarted;
+    struct ht_pool_task *upcoming; /* the first that ht_pool_next has not returned */
     size_t ahead;
     bool exhausted;
 };
 
-static void free_task(const struct ht_pool *pool, struct ht_task *task)
+static void free_task(const struct ht_pool *pool, struct ht_pool_task *task)
 {
     if (task->segment)
         pool->work->capture->arch->segment_free(task->segment);
@@ -61,14 +61,14 @@ static void cut_task(struct ht_pool *pool)
         pool->exhausted = true;
         return;
     }
-    struct ht_task *task = HT_NEW(struct ht_task);
-    *task = (struct ht_task){segment->stream, segment->not_before, .segment = segment};
+    struct ht_pool_task *task = HT_NEW(struct ht_pool_task);
+    *task = (struct ht_pool_task){segment->stream, segment->not_before, .segment = segment};
     TAILQ_INSERT_TAIL(&pool->tasks, task, among_all);
     TAILQ_INSERT_TAIL(&pool->unstarted, task, among_unstarted);
     pool->upcoming = pool->upcoming ?: task;
 }
 
-static void decode_task(const struct member *member, struct ht_task *task)
+static void decode_task(const struct member *member, struct ht_pool_task *task)
 {
     struct ht_pool *pool = member->pool;
     struct ht_error err;
@@ -91,7 +91,7 @@ static void work_ahead(const struct member *member)
     struct ht_pool *pool = member->pool;
 
     if (pool->ahead < TASKS_AHEAD_PER_JOB * (size_t)pool->work->options->jobs) {
-        struct ht_task *task = TAILQ_FIRST(&pool->unstarted);
+        struct ht_pool_task *task = TAILQ_FIRST(&pool->unstarted);
         if (task) {
             task->ahead = true;
             pool->ahead++;
@@ -188,7 +188,7 @@ void ht_pool_finish(struct ht_pool *pool, struct ht_totals *totals)
 
     for (size_t i = 0; i < pool->member_count; i++)
         ht_worker_finish(pool->members[i].worker, totals);
-    for (struct ht_task *task = TAILQ_FIRST(&pool->tasks), *next; task; task = next) {
+    for (struct ht_pool_task *task = TAILQ_FIRST(&pool->tasks), *next; task; task = next) {
         next = TAILQ_NEXT(task, among_all);
         free_task(pool, task);
     }
@@ -207,19 +207,19 @@ bool ht_pool_count(struct ht_pool *pool, struct ht_error *err)
     return !pool->failure;
 }
 
-struct ht_task *ht_pool_next(struct ht_pool *pool)
+struct ht_pool_task *ht_pool_next(struct ht_pool *pool)
 {
     pthread_mutex_lock(&pool->lock);
     if (!pool->upcoming && !pool->exhausted)
         cut_task(pool);
-    struct ht_task *task = pool->upcoming;
+    struct ht_pool_task *task = pool->upcoming;
     if (task)
         pool->upcoming = TAILQ_NEXT(task, among_all);
     pthread_mutex_unlock(&pool->lock);
     return task;
 }
 
-bool ht_pool_await(struct ht_pool *pool, struct ht_task *task, struct ht_error *err)
+bool ht_pool_await(struct ht_pool *pool, struct ht_pool_task *task, struct ht_error *err)
 {
     pthread_mutex_lock(&pool->lock);
     if (!task->started)
@@ -235,7 +235,7 @@ bool ht_pool_await(struct ht_pool *pool, struct ht_task *task, struct ht_error *
     return !task->failure;
 }
 
-void ht_pool_release(struct ht_pool *pool, struct ht_task *task)
+void ht_pool_release(struct ht_pool *pool, struct ht_pool_task *task)
 {
     pthread_mutex_lock(&pool->lock);
     TAILQ_REMOVE(&pool->tasks, task, among_all);

@@ -9,17 +9,17 @@
 struct ht_pool;
 
 /* A segment on its way to an ordered view. */
-struct ht_task {
+struct ht_pool_task {
     uint32_t stream;
     uint64_t not_before;
     struct ht_batch_queue batches; /* the caller's to read once ht_pool_await has returned */
     /* For the caller's use. */
-    struct ht_task *next_in_stream;
+    struct ht_pool_task *next_in_stream;
     uint64_t order;
 
     /* The rest is the pool's. */
-    TAILQ_ENTRY(ht_task) among_all;
-    TAILQ_ENTRY(ht_task) among_unstarted;
+    TAILQ_ENTRY(ht_pool_task) among_all;
+    TAILQ_ENTRY(ht_pool_task) among_unstarted;
     struct ht_segment *segment;
     struct ht_block_table *table;
     bool started;
@@ -37,7 +37,7 @@ void ht_pool_finish(struct ht_pool *pool, struct ht_totals *totals);
 bool ht_pool_count(struct ht_pool *pool, struct ht_error *err);
 
 /* The next task in the order of the itinerary, decoded or not; NULL at the end. */
-struct ht_task *ht_pool_next(struct ht_pool *pool);
-bool ht_pool_await(struct ht_pool *pool, struct ht_task *task, struct ht_error *err);
+struct ht_pool_task *ht_pool_next(struct ht_pool *pool);
+bool ht_pool_await(struct ht_pool *pool, struct ht_pool_task *task, struct ht_error *err);
 /* For a task that has been awaited. */
-void ht_pool_release(struct ht_pool *pool, struct ht_task *task);
+void ht_pool_release(struct ht_pool *pool, struct ht_pool_task *task);

@@ -25,7 +25,7 @@ void ht_events_release(struct ht_events *events)
 void ht_events_add_id(struct ht_events *events, uint64_t index, uint64_t id)
 {
     if (index < arrlenu(events->list))
-        hmputs(events->ids, ((struct ht_event_id){.key = id, .event = (uint32_t)index}));
+        hmputs(events->ids, ((struct ht_recorded_id){.key = id, .event = (uint32_t)index}));
 }
 
 bool ht_events_add(struct ht_events *events, struct ht_bytes attr, struct ht_bytes ids)
@@ -52,9 +52,9 @@ void ht_events_name(struct ht_events *events, size_t index, const char *name)
     events->list[index].name = ht_printable(name);
 }
 
-const struct ht_event_id *ht_events_find(const struct ht_events *events, uint64_t id)
+const struct ht_recorded_id *ht_events_find(const struct ht_events *events, uint64_t id)
 {
-    struct ht_event_id *table = events->ids;
+    struct ht_recorded_id *table = events->ids;
     ptrdiff_t slot;
 
     return table && hmgeti_ts(table, id, slot) >= 0 ? &table[slot] : NULL;
@@ -72,7 +72,7 @@ static bool read_attr(struct ht_events *events, struct ht_cursor *fields)
 static void read_update(struct ht_events *events, struct ht_cursor *fields)
 {
     const uint64_t kind = ht_read64(fields);
-    const struct ht_event_id *id = ht_events_find(events, ht_read64(fields));
+    const struct ht_recorded_id *id = ht_events_find(events, ht_read64(fields));
 
     if (kind == EVENT_UPDATE_NAME && id)
         ht_events_name(events, id->event, ht_read_string(fields));
@@ -81,8 +81,8 @@ static void read_update(struct ht_events *events, struct ht_cursor *fields)
 static void read_index(struct ht_events *events, struct ht_cursor *fields)
 {
     for (uint64_t left = ht_read64(fields); left && !fields->overrun; left--) {
-        const struct ht_event_id *known = ht_events_find(events, ht_read64(fields));
-        struct ht_event_id id = known ? *known : (struct ht_event_id){0};
+        const struct ht_recorded_id *known = ht_events_find(events, ht_read64(fields));
+        struct ht_recorded_id id = known ? *known : (struct ht_recorded_id){0};
 
         ht_read64(fields); /* the number of its ring */
         id.cpu = (int32_t)ht_read64(fields);
@@ -169,7 +169,7 @@ bool ht_events_identify(const struct ht_events *events, struct ht_record *record
     record->event = events->list;
     /* A record that the recorder made up has an ID of 0, and the first event's layout. */
     if (record->id && arrlenu(events->list) > 1) {
-        const struct ht_event_id *id = ht_events_find(events, record->id);
+        const struct ht_recorded_id *id = ht_events_find(events, record->id);
         if (!id && record->type == PERF_RECORD_SAMPLE)
             return false;
         record->event += id ? id->event : 0;

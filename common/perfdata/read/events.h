@@ -4,7 +4,7 @@
 #include "common/perfdata/read/recording.h"
 
 /* Where one ID's event was opened, by the ID_INDEX record. */
-struct ht_event_id {
+struct ht_recorded_id {
     uint64_t key;
     uint32_t event;
     bool placed;
@@ -15,7 +15,7 @@ struct ht_event_id {
 /* Starts zeroed. */
 struct ht_events {
     struct ht_recorded_event *list; /* a vector, which owns the names */
-    struct ht_event_id *ids;        /* a hash table */
+    struct ht_recorded_id *ids;     /* a hash table */
 };
 
 void ht_events_release(struct ht_events *events);
@@ -28,7 +28,7 @@ void ht_events_name(struct ht_events *events, size_t index, const char *name);
 bool ht_events_read_record(struct ht_events *events, const struct ht_record *record);
 
 /* NULL where the ID is unknown. */
-const struct ht_event_id *ht_events_find(const struct ht_events *events, uint64_t id);
+const struct ht_recorded_id *ht_events_find(const struct ht_events *events, uint64_t id);
 
 /* Fills in a kernel record's event, ID, time, thread and CPU, and takes the sample ID off its body.
  * False where it is too short, or is a sample of no known event. */

@@ -81,7 +81,7 @@ static void read_event_names(struct ht_recording *recording, struct ht_cursor *s
         const uint32_t id_count = ht_read32(section);
         const char *name = read_text(section);
         const struct ht_bytes ids = ht_read_array(section, id_count, sizeof(uint64_t));
-        const struct ht_event_id *id =
+        const struct ht_recorded_id *id =
             ids.size ? ht_events_find(&recording->events, ht_load64(ids.data)) : NULL;
 
         ht_events_name(&recording->events, id ? id->event : i, name);

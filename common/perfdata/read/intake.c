@@ -19,10 +19,10 @@ static uint64_t place_in_time(struct ht_recording *recording, const struct ht_re
     return record->time;
 }
 
-static void queue(struct ht_recording *recording, struct ht_timeline *timeline, uint64_t time,
+static void queue(struct ht_recording *recording, struct ht_record_index *index, uint64_t time,
                   const struct ht_record *record)
 {
-    ht_timeline_add(timeline, (struct ht_timed_record){time, record->start}, &recording->failure);
+    ht_record_index_add(index, (struct ht_timed_record){time, record->start}, &recording->failure);
 }
 
 static bool take_sample(struct ht_recording *recording, const struct ht_record *record)

@@ -7,12 +7,12 @@ decode_sources += files(
   'intake.c',
   'overlap.c',
   'record.c',
+  'record_index.c',
   'recording.c',
   'rings.c',
   'sample.c',
   'sideband.c',
   'source.c',
   'spool.c',
-  'timeline.c',
   'walk.c',
 )

@@ -3,9 +3,9 @@
 
 #include "common/base/containers.h"
 #include "common/perfdata/read/code.h"
+#include "common/perfdata/read/record_index.h"
 #include "common/perfdata/read/rings.h"
 #include "common/perfdata/read/source.h"
-#include "common/perfdata/read/timeline.h"
 #include "common/perfdata/read/walk.h"
 
 /* A point in the stream: the latest time and the position that had been reached. */
@@ -41,8 +41,8 @@ struct ht_recording {
     struct ht_events events;
     struct ht_rings *rings;
     struct ht_recorded_code *code;
-    struct ht_timeline samples;
-    struct ht_timeline sideband;
+    struct ht_record_index samples;
+    struct ht_record_index sideband;
     /* The threads in samples that the history has not been told of: a table from thread to process.
      */
     struct {

@@ -82,14 +82,14 @@ static void report_trouble(struct ht_recording *recording)
 }
 
 /* Sheds after about as many records as lie in HT_SHED_BYTES of input. */
-static void pace_shedding(const struct ht_recording *recording, struct ht_timeline *timeline)
+static void pace_shedding(const struct ht_recording *recording, struct ht_record_index *index)
 {
     const uint64_t times =
         (recording->walk.position + recording->walk.unpacked_bytes) / HT_SHED_BYTES;
 
-    timeline->shed_mask = SIZE_MAX;
-    while (times && !recording->live && timeline->shed_mask > timeline->count / times)
-        timeline->shed_mask /= 2;
+    index->shed_mask = SIZE_MAX;
+    while (times && !recording->live && index->shed_mask > index->count / times)
+        index->shed_mask /= 2;
 }
 
 /* Publishes all that lies before `mark`. */
@@ -102,8 +102,8 @@ static void settle(struct ht_recording *recording, struct ht_round_mark mark)
     if (facts->arch)
         ht_images_architecture(recording->images, facts->arch);
     choose_time_source(facts);
-    ht_timeline_settle(&recording->samples, mark.time);
-    ht_timeline_settle(&recording->sideband, mark.time);
+    ht_record_index_settle(&recording->samples, mark.time);
+    ht_record_index_settle(&recording->sideband, mark.time);
     pace_shedding(recording, &recording->samples);
     pace_shedding(recording, &recording->sideband);
     facts->samples = recording->samples.settled;
@@ -264,8 +264,8 @@ void ht_recording_close(struct ht_recording *recording)
     arrfree(recording->facts.time_pairs);
     arrfree(recording->pending_code);
     hmfree(recording->sampled);
-    ht_timeline_release(&recording->samples);
-    ht_timeline_release(&recording->sideband);
+    ht_record_index_release(&recording->samples);
+    ht_record_index_release(&recording->sideband);
     ht_recorded_code_free(recording->code);
     ht_rings_free(recording->rings);
     ht_events_release(&recording->events);
@@ -287,18 +287,18 @@ void ht_recording_shed(const struct ht_recording *recording)
         madvise((void *)file.data, file.size, MADV_DONTNEED);
     ht_spool_shed(&recording->source.spool);
     ht_spool_shed(&recording->walk.unpacked);
-    ht_timeline_shed(&recording->samples);
-    ht_timeline_shed(&recording->sideband);
+    ht_record_index_shed(&recording->samples);
+    ht_record_index_shed(&recording->sideband);
 }
 
 /* The record fitted its event when it was queued. */
 static struct ht_record identified(const struct ht_recording *recording,
-                                   const struct ht_timeline *timeline, size_t number)
+                                   const struct ht_record_index *index, size_t number)
 {
-    struct ht_record record = ht_record_at(timeline->records[number].start);
+    struct ht_record record = ht_record_at(index->records[number].start);
 
     /* This sheds now and then for whoever goes through the records, and needs no shared state. */
-    if (HT_UNLIKELY((number & timeline->shed_mask) == timeline->shed_mask))
+    if (HT_UNLIKELY((number & index->shed_mask) == index->shed_mask))
         ht_recording_shed(recording);
     ht_events_identify(&recording->events, &record);
     return record;
@@ -355,7 +355,7 @@ bool ht_recording_each_record(const struct ht_recording *recording, ht_record_fn
 const struct ht_recorded_event *ht_recording_event(const struct ht_recording *recording,
                                                    uint64_t id)
 {
-    const struct ht_event_id *found = ht_events_find(&recording->events, id);
+    const struct ht_recorded_id *found = ht_events_find(&recording->events, id);
 
     return found ? &recording->events.list[found->event] : NULL;
 }

@@ -161,7 +161,7 @@ bool ht_rings_add_auxtrace(struct ht_rings *rings, const struct ht_record *recor
 void ht_rings_add_sample(struct ht_rings *rings, const struct ht_record *record,
                          const struct ht_sample *sample)
 {
-    const struct ht_event_id *id = ht_events_find(rings->events, sample->id);
+    const struct ht_recorded_id *id = ht_events_find(rings->events, sample->id);
     const int32_t cpu = id && id->placed ? id->cpu : sample->cpu;
     struct ring *ring = ring_of(rings, cpu, sample->thread.tid, true);
     const struct ht_aux_chunk copy = {
@@ -209,7 +209,7 @@ bool ht_rings_add_aux(struct ht_rings *rings, const struct ht_record *record, ui
 static struct ring *ring_for_stretch(struct ht_rings *rings, const struct stretch *stretch,
                                      bool make)
 {
-    const struct ht_event_id *id = ht_events_find(rings->events, stretch->id);
+    const struct ht_recorded_id *id = ht_events_find(rings->events, stretch->id);
     const bool placed = id && id->placed;
     const int32_t cpu = placed ? id->cpu : stretch->cpu;
     const int32_t tid = placed ? id->tid : stretch->thread.tid;

@@ -9,7 +9,7 @@ struct ht_timed_record {
 };
 
 /* Starts zeroed. A long one moves from the heap to a mapped temporary file. */
-struct ht_timeline {
+struct ht_record_index {
     struct ht_timed_record *records;
     size_t count;
     size_t room;
@@ -19,10 +19,10 @@ struct ht_timeline {
     int fd;
 };
 
-void ht_timeline_release(struct ht_timeline *timeline);
-bool ht_timeline_add(struct ht_timeline *timeline, struct ht_timed_record record,
-                     struct ht_error *err);
+void ht_record_index_release(struct ht_record_index *index);
+bool ht_record_index_add(struct ht_record_index *index, struct ht_timed_record record,
+                         struct ht_error *err);
 /* Drops the last batch, and sorts the rest. Those up to `time` are the next batch. */
-void ht_timeline_settle(struct ht_timeline *timeline, uint64_t time);
+void ht_record_index_settle(struct ht_record_index *index, uint64_t time);
 /* Gives mapped pages back to the kernel, which keeps their content. */
-void ht_timeline_shed(const struct ht_timeline *timeline);
+void ht_record_index_shed(const struct ht_record_index *index);

@@ -1,4 +1,4 @@
-#include "common/perfdata/read/timeline.h"
+#include "common/perfdata/read/record_index.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,30 +17,30 @@ static size_t bytes_for(size_t records)
     return records * sizeof(struct ht_timed_record);
 }
 
-void ht_timeline_release(struct ht_timeline *timeline)
+void ht_record_index_release(struct ht_record_index *index)
 {
-    if (!timeline->mapped) {
-        free(timeline->records);
+    if (!index->mapped) {
+        free(index->records);
         return;
     }
-    munmap(timeline->records, bytes_for(timeline->room));
-    close(timeline->fd);
+    munmap(index->records, bytes_for(index->room));
+    close(index->fd);
 }
 
-void ht_timeline_shed(const struct ht_timeline *timeline)
+void ht_record_index_shed(const struct ht_record_index *index)
 {
-    if (timeline->mapped)
-        madvise(timeline->records, bytes_for(timeline->room), MADV_DONTNEED);
+    if (index->mapped)
+        madvise(index->records, bytes_for(index->room), MADV_DONTNEED);
 }
 
-static bool grow_in_file(struct ht_timeline *timeline, struct ht_error *err)
+static bool grow_in_file(struct ht_record_index *index, struct ht_error *err)
 {
-    const size_t room = timeline->room + HT_MAX(timeline->room / 4, (size_t)MOST_ON_HEAP);
+    const size_t room = index->room + HT_MAX(index->room / 4, (size_t)MOST_ON_HEAP);
     HT_AUTO_FD const int fd =
-        timeline->mapped ? fcntl(timeline->fd, F_DUPFD_CLOEXEC, 0) : ht_file_temporary(err);
+        index->mapped ? fcntl(index->fd, F_DUPFD_CLOEXEC, 0) : ht_file_temporary(err);
 
     if (fd < 0)
-        return timeline->mapped && ht_fail(err, "cannot use a temporary file: %m");
+        return index->mapped && ht_fail(err, "cannot use a temporary file: %m");
     /* Without its blocks, a full disk would show as SIGBUS. */
     errno = posix_fallocate(fd, 0, (off_t)bytes_for(room));
     void *records =
@@ -48,26 +48,26 @@ static bool grow_in_file(struct ht_timeline *timeline, struct ht_error *err)
     if (records == MAP_FAILED)
         return ht_fail(err, "cannot index the records in a temporary file: %m; set TMPDIR to a "
                             "folder with more room");
-    if (!timeline->mapped)
-        memcpy(records, timeline->records, bytes_for(timeline->count));
-    ht_timeline_release(timeline);
-    timeline->records = records;
-    timeline->room = room;
-    timeline->mapped = true;
-    timeline->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    if (!index->mapped)
+        memcpy(records, index->records, bytes_for(index->count));
+    ht_record_index_release(index);
+    index->records = records;
+    index->room = room;
+    index->mapped = true;
+    index->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     return true;
 }
 
-bool ht_timeline_add(struct ht_timeline *timeline, struct ht_timed_record record,
-                     struct ht_error *err)
+bool ht_record_index_add(struct ht_record_index *index, struct ht_timed_record record,
+                         struct ht_error *err)
 {
-    if (timeline->count == timeline->room && timeline->room < MOST_ON_HEAP) {
-        timeline->room = HT_MAX(2 * timeline->room, 256);
-        timeline->records = ht_resize(timeline->records, timeline->room, sizeof(record));
+    if (index->count == index->room && index->room < MOST_ON_HEAP) {
+        index->room = HT_MAX(2 * index->room, 256);
+        index->records = ht_resize(index->records, index->room, sizeof(record));
     }
-    if (timeline->count == timeline->room && !grow_in_file(timeline, err))
+    if (index->count == index->room && !grow_in_file(index, err))
         return false;
-    timeline->records[timeline->count++] = record;
+    index->records[index->count++] = record;
     return true;
 }
 
@@ -90,28 +90,28 @@ static void merge(struct ht_timed_record *records, size_t middle, size_t end,
 
 /* Sorts [from, to), which is made of sorted runs of `width`. Unlike qsort this is stable, and takes
  * next to no time or memory where records are out of order only within their round. */
-static void sort(const struct ht_timeline *timeline, size_t from, size_t to, size_t width)
+static void sort(const struct ht_record_index *index, size_t from, size_t to, size_t width)
 {
     HT_AUTO_ARRAY struct ht_timed_record *spare = NULL;
 
     for (; width < to - from; width *= 2) {
         for (size_t at = from; at + width < to; at += 2 * width) {
-            merge(timeline->records + at, width, HT_MIN(2 * width, to - at), &spare);
+            merge(index->records + at, width, HT_MIN(2 * width, to - at), &spare);
             if (width >= SORT_BLOCK / 2)
-                ht_timeline_shed(timeline);
+                ht_record_index_shed(index);
         }
     }
 }
 
-void ht_timeline_settle(struct ht_timeline *timeline, uint64_t time)
+void ht_record_index_settle(struct ht_record_index *index, uint64_t time)
 {
-    struct ht_timed_record *records = timeline->records;
-    const size_t count = timeline->count -= timeline->settled;
+    struct ht_timed_record *records = index->records;
+    const size_t count = index->count -= index->settled;
 
-    if (timeline->settled)
-        memmove(records, records + timeline->settled, bytes_for(count));
+    if (index->settled)
+        memmove(records, records + index->settled, bytes_for(count));
     for (size_t at = 0; at < count; at += SORT_BLOCK)
-        sort(timeline, at, HT_MIN(at + SORT_BLOCK, count), 1);
-    sort(timeline, 0, count, SORT_BLOCK);
-    timeline->settled = HT_PARTITION_POINT(i, count, records[i].time <= time);
+        sort(index, at, HT_MIN(at + SORT_BLOCK, count), 1);
+    sort(index, 0, count, SORT_BLOCK);
+    index->settled = HT_PARTITION_POINT(i, count, records[i].time <= time);
 }
