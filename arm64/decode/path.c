@@ -126,6 +126,10 @@ void ht_path_address(struct ht_path *path, uint64_t address, ht_isa isa)
     if (path->state == HT_PATH_KNOWN && path->pc != address && path->on && !path->at_sync &&
         path->has_context)
         ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
+    /* OpenCSD reads the code there before the beginning is announced. */
+    if (!path->on && path->walker->follows_execs)
+        ht_walker_follow_execs(path->walker,
+                               (struct ht_event){.kind = HT_EVENT_BEGIN, .address = address});
     if (path->stale_returns)
         forget(path);
     path->at_sync |= path->sync_at != SIZE_MAX && !ht_tracer_speculates(path->segment->tracer);

@@ -40,8 +40,7 @@ def test_programs_at_one_address_are_told_apart(arch: str, linking: str, tmp_pat
         assert addresses("--jobs=3", data) == made.path
         result = summary(data)
         assert (result["instructions"], result["warnings"]) == (len(made.path), [])
-    if (arch, linking) != ("arm64", "-static"):
-        assert addresses("--engine=verify", made.data) == made.path
+    assert addresses("--engine=verify", made.data) == made.path
 
 
 @each_architecture
