@@ -1,8 +1,8 @@
 subdir('tsc')
+subdir('abi')
 subdir('record')
 subdir('record/machine')
 subdir('emulate')
 if with_decoder
-  subdir('abi')
   subdir('decode')
 endif

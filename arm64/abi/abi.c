@@ -32,12 +32,31 @@ static bool plt_stub(struct ht_bytes code, uint64_t address, uint64_t *slot, siz
     return true;
 }
 
+static bool jumps_to(struct ht_bytes code, size_t target)
+{
+    for (size_t at = 0; at + 4 <= code.size; at += 4) {
+        const uint32_t word = ht_load32(code.data + at);
+        int64_t words = 0;
+
+        if (ht_bits(word, 31, 26) == 0x05) /* B */
+            words = ht_sign_extend(ht_bits(word, 25, 0), 26);
+        else if (ht_bits(word, 31, 24) == 0x54 || ht_bits(word, 30, 25) == 0x1a) /* B.cond, CBZ */
+            words = ht_sign_extend(ht_bits(word, 23, 5), 19);
+        else if (ht_bits(word, 30, 25) == 0x1b) /* TBZ */
+            words = ht_sign_extend(ht_bits(word, 18, 5), 14);
+        if (words && at + 4 * (uint64_t)words == target)
+            return true;
+    }
+    return false;
+}
+
 /* AADWARF64 and the kernel's perf_regs.h both count x0 to x30, sp, pc. */
 const struct ht_abi ht_arm64_abi = {
     .elf_machine = EM_AARCH64,
     .names = {"aarch64", "arm64"},
     .plt_stub = plt_stub,
     .plt_alignment = 4,
+    .jumps_to = jumps_to,
     .registers = 32,
     .sample_bit = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
                    16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31},

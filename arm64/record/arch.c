@@ -1,5 +1,6 @@
 #include "arm64/record/arch.h"
 
+#include "arm64/abi/abi.h"
 #include <errno.h>
 #include <inttypes.h>
 
@@ -282,6 +283,7 @@ static char *explain_refusal(const struct ht_event *event, int error, bool mappi
 
 const struct ht_record_arch ht_arm64_record = {
     .name = "aarch64",
+    .abi = &ht_arm64_abi,
     .trace_pmu = CS_ETM,
     .default_event = CS_ETM "//u",
     .trace_name = "CoreSight trace",

@@ -5,10 +5,12 @@
 
 #include "common/record/filter.h"
 #include "common/record/plan.h"
+#include "common/symbols/abi.h"
 #include "common/time/conversion.h"
 
 struct ht_record_arch {
     const char *name; /* as uname gives it */
+    const struct ht_abi *abi;
     const char *trace_pmu;
     const char *default_event;
     const char *trace_name;  /* for people */

@@ -230,7 +230,8 @@ static bool resolve_probes(struct ht_plan *plan, struct ht_error *err)
     const struct ht_record_options *options = plan->options;
     const pid_t *attached = options->pids ?: options->tids;
     const struct ht_probe_context context = {&options->machine, attached ? NULL : plan->program,
-                                             attached ? *attached : 0, plan->notices};
+                                             attached ? *attached : 0, plan->notices,
+                                             plan->arch->abi};
 
     for (size_t i = 0; i < arrlenu(plan->events); i++) {
         struct ht_event *event = &plan->events[i];

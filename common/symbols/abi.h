@@ -17,6 +17,8 @@ struct ht_abi {
      * and `slot` the address of the pointer that it jumps through. */
     bool (*plt_stub)(struct ht_bytes code, uint64_t address, uint64_t *slot, size_t *size);
     uint8_t plt_alignment;
+    /* Whether `code` seems to hold a direct jump to an offset in it. */
+    bool (*jumps_to)(struct ht_bytes code, size_t target);
 
     /* For each DWARF register below `registers`, its bit in sample_regs_user. */
     uint8_t registers;

@@ -6,6 +6,8 @@
 #include "common/base/text.h"
 #include "common/symbols/demangle.h"
 #include "common/symbols/dwarf_scopes.h"
+#include "common/symbols/dwarf_statements.h"
+#include "common/symbols/function_name.h"
 
 static const char DISCARDED[] = "was discarded by the linker";
 
@@ -24,54 +26,22 @@ void ht_sites_free(struct ht_site *sites)
     arrfree(sites);
 }
 
-/* Takes over the description. */
+/* Takes over the description. Symbols, scopes, marks and units may each tell of the same site. */
 static void add_site(struct ht_site **sites, struct ht_site site)
 {
     HT_AUTO_FREE char *description = site.description;
 
-    for (size_t i = 0; i < arrlenu(*sites) && site.refusal != DISCARDED; i++)
-        if ((*sites)[i].address == site.address && (*sites)[i].refusal != DISCARDED)
+    site.calls = site.calls ?: 1;
+    for (size_t i = 0; i < arrlenu(*sites) && site.refusal != DISCARDED; i++) {
+        struct ht_site *known = &(*sites)[i];
+        if (known->address == site.address && known->refusal != DISCARDED) {
+            known->calls = HT_MAX(known->calls, site.calls);
+            known->shared = site.shared.size ? site.shared : known->shared;
             return;
+        }
+    }
     site.description = ht_printable(description);
     arrput(*sites, site);
-}
-
-static bool is_called(const char *linkage_name, const char *name)
-{
-    if (!linkage_name)
-        return false;
-    if (!strcmp(linkage_name, name))
-        return true;
-    /* Demangling is slow, and the last part of a name appears in the mangled one as it is. */
-    const char *last = strrchr(name, ':');
-    if (*linkage_name != '_' || (!strpbrk(name, "< ~") && !strstr(name, "operator") &&
-                                 !strstr(linkage_name, last ? last + 1 : name)))
-        return false;
-    HT_AUTO_FREE char *plain = ht_demangle(linkage_name);
-    return !strcmp(plain, name);
-}
-
-/* gcc moves the rare paths of a function to NAME.cold, and what it did not inline to NAME.part.N.
- * Both are reached only through an entry, so probing them would count a call twice. */
-static bool is_piece(const struct ht_raw_symbol *symbol)
-{
-    return symbol && (memmem(symbol->name, symbol->length, ".cold", 5) ||
-                      memmem(symbol->name, symbol->length, ".part.", 6));
-}
-
-bool ht_symbol_enters(const struct ht_raw_symbol *symbol, const char *name)
-{
-    char text[HT_SYMBOL_NAME_MAX + 1];
-
-    if (ht_raw_symbol_is(symbol, name))
-        return true;
-    if (is_piece(symbol))
-        return false;
-    *(char *)mempcpy(text, symbol->name, symbol->length) = '\0';
-    if (is_called(text, name))
-        return true;
-    text[strcspn(text, ".")] = '\0';
-    return is_called(text, name);
 }
 
 static const struct ht_dwarf_scope *outermost(const struct ht_dwarf_scopes *scopes, int32_t index)
@@ -99,7 +69,8 @@ static void learn_alias(struct search *search, uint64_t address)
     if (index == HT_NO_SCOPE)
         return;
     Dwarf_Die die = outermost(scopes, index)->die;
-    if (ht_dwarf_entry(&die, &entry) && entry == address && ht_dwarf_linkage_name(&die))
+    if (ht_dwarf_entry(&die, &entry) && entry == address && ht_dwarf_linkage_name(&die) &&
+        !ht_dwarf_is_function(&die, search->name))
         arrput(search->aliases, ht_dwarf_linkage_name(&die));
 }
 
@@ -110,7 +81,8 @@ static void add_symbol_sites(struct search *search)
         if (!ht_symbol_enters(symbol, search->name))
             continue;
         HT_AUTO_FREE char *mangled = ht_format("%.*s", symbol->length, symbol->name);
-        struct ht_site site = {.address = symbol->address, .description = ht_demangle(mangled)};
+        struct ht_site site = {symbol->address, ht_demangle(mangled),
+                               .own = {symbol->address, symbol->sized ? symbol->size : 0}};
         if (symbol->kind == HT_SYMBOL_RESOLVER)
             site.refusal = "only chooses an implementation at load time (IFUNC); probe that one";
         else
@@ -126,16 +98,40 @@ static bool is_wanted(const struct search *search, Dwarf_Die *die)
     for (size_t i = 0; name && i < arrlenu(search->aliases); i++)
         if (!strcmp(name, search->aliases[i]))
             return true;
-    return is_called(name, search->name);
+    return ht_dwarf_is_function(die, search->name);
 }
 
-/* gcc describes NAME.part.N, where it inlines that again, as NAME called from its own first line.
- */
-static bool is_rejoined_piece(const struct search *search, struct ht_dwarf_scope *scope,
-                              struct ht_dwarf_scope *caller)
+/* gcc describes NAME.part.N, where it inlines that again, as NAME called from its declaration. */
+static bool is_rejoined_piece(Dwarf_Die *die)
 {
-    return is_wanted(search, &caller->die) && ht_dwarf_number(&scope->die, DW_AT_call_line) ==
-                                                  ht_dwarf_number(&scope->die, DW_AT_decl_line);
+    const struct ht_source_place call = {ht_dwarf_file(die, DW_AT_call_file),
+                                         (uint32_t)ht_dwarf_number(die, DW_AT_call_line),
+                                         (uint32_t)ht_dwarf_number(die, DW_AT_call_column)};
+
+    return ht_source_place_equal(call, ht_dwarf_declaration(die));
+}
+
+/* clang lists the calls that a function makes only when it optimises. */
+static bool is_optimised(const struct ht_dwarf_scopes *scopes, int32_t index)
+{
+    Dwarf_Die die = outermost(scopes, index)->die;
+
+    return dwarf_hasattr(&die, DW_AT_call_all_calls) ||
+           dwarf_hasattr(&die, DW_AT_GNU_all_call_sites);
+}
+
+/* The range of a scope that holds `address`. */
+static struct ht_code_span span_at(const struct ht_dwarf_scope *scope, uint64_t address)
+{
+    Dwarf_Die die = scope->die;
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
+        if (start <= address && address < end)
+            return (struct ht_code_span){start, end - start};
+    return (struct ht_code_span){0};
 }
 
 static char *describe_copy(const struct search *search, const struct ht_dwarf_scopes *scopes,
@@ -151,23 +147,107 @@ static char *describe_copy(const struct search *search, const struct ht_dwarf_sc
                      (unsigned)ht_dwarf_number(die, DW_AT_call_line));
 }
 
-static void add_unit_sites(struct search *search, const struct ht_dwarf_scopes *scopes)
+/* Whether a function that is not wanted is declared there too, as in a template. */
+static bool has_twin(const struct search *search, const struct ht_dwarf_scopes *scopes,
+                     struct ht_source_place declared)
 {
-    for (int32_t i = 0; i < arrlen(scopes->all); i++) {
-        struct ht_dwarf_scope *scope = &scopes->all[i];
-        struct ht_site site = {.inlined = scope->caller != HT_NO_SCOPE};
+    for (size_t i = 0; i < arrlenu(scopes->all); i++) {
+        Dwarf_Die *die = &scopes->all[i].die;
+        if (ht_dwarf_number(die, DW_AT_decl_line) == declared.line &&
+            ht_source_place_equal(ht_dwarf_declaration(die), declared) && !is_wanted(search, die))
+            return true;
+    }
+    return false;
+}
 
-        if (!is_wanted(search, &scope->die) || !ht_dwarf_entry(&scope->die, &site.address))
+/* A unit, and what is read of it once it turns out to have a copy of the function. */
+struct unit_search {
+    struct ht_dwarf_unit *unit;
+    const struct ht_dwarf_scopes *scopes;
+    struct ht_statements statements;
+    struct marked_function {
+        struct ht_source_place declared;
+        uint64_t *calls;
+        size_t copies; /* that have a scope */
+    } * functions;     /* more than one where there are overloads */
+};
+
+/* Counts a copy, and says whether the calls of its function are marked. */
+static bool note_copy(const struct search *search, struct unit_search *in, Dwarf_Die *die)
+{
+    struct marked_function function = {ht_dwarf_declaration(die), .copies = 1};
+
+    for (size_t i = 0; i < arrlenu(in->functions); i++) {
+        if (ht_source_place_equal(in->functions[i].declared, function.declared)) {
+            in->functions[i].copies++;
+            return in->functions[i].calls;
+        }
+    }
+    if (!in->functions)
+        in->statements = ht_dwarf_statements(in->unit);
+    if (in->statements.marked && !has_twin(search, in->scopes, function.declared))
+        function.calls = ht_marked_calls(&in->statements, function.declared);
+    arrput(in->functions, function);
+    return function.calls;
+}
+
+static void add_scope_site(struct search *search, struct unit_search *in, int32_t index)
+{
+    struct ht_dwarf_scope *scope = &in->scopes->all[index];
+    struct ht_site site = {.inlined = scope->caller != HT_NO_SCOPE};
+
+    if (!is_wanted(search, &scope->die) || !ht_dwarf_entry(&scope->die, &site.address))
+        return;
+    if (scope->discarded || !ht_dwarf_is_live(search->dwarf, site.address))
+        site.refusal = DISCARDED;
+    if (site.inlined
+            ? is_wanted(search, &in->scopes->all[scope->caller].die) &&
+                  is_rejoined_piece(&scope->die)
+            : !site.refusal && ht_symbol_is_piece(ht_raw_symbol_at(search->symbols, site.address)))
+        return;
+    site.own = span_at(scope, site.address);
+    site.unmarked = site.inlined && !site.refusal && !note_copy(search, in, &scope->die) &&
+                    (in->statements.marked || is_optimised(in->scopes, index));
+    site.description =
+        site.inlined ? describe_copy(search, in->scopes, index) : function_name(scope);
+    add_site(&search->sites, site);
+}
+
+/* A scope has one entry, though its code may have been unrolled, or copied for several paths. */
+static void add_marked_sites(struct search *search, const struct unit_search *in,
+                             const struct marked_function *function)
+{
+    const uint64_t *calls = function->calls;
+
+    for (size_t i = 0, first = 0; i < arrlenu(calls); i++) {
+        const int32_t index = ht_dwarf_scope_at(in->scopes, calls[i]);
+
+        first = calls[i] == calls[first] ? first : i;
+        if (index == HT_NO_SCOPE)
             continue;
-        if (scope->discarded || !ht_dwarf_is_live(search->dwarf, site.address))
-            site.refusal = DISCARDED;
-        if (site.inlined
-                ? is_rejoined_piece(search, scope, &scopes->all[scope->caller])
-                : !site.refusal && is_piece(ht_raw_symbol_at(search->symbols, site.address)))
-            continue;
-        site.description = site.inlined ? describe_copy(search, scopes, i) : function_name(scope);
+        const struct ht_dwarf_scope *caller = outermost(in->scopes, index);
+        HT_AUTO_FREE char *name = function_name(caller);
+        struct ht_site site = {calls[i], ht_format("%s, inlined in %s", search->name, name),
+                               .calls = (unsigned)(i - first) + 1, .inlined = true};
+        if (arrlenu(calls) > function->copies)
+            site.shared = span_at(caller, calls[i]);
         add_site(&search->sites, site);
     }
+}
+
+static void add_unit_sites(struct search *search, struct ht_dwarf_unit *unit)
+{
+    struct unit_search in = {unit, .scopes = ht_dwarf_scopes(search->dwarf, unit)};
+
+    for (int32_t i = 0; i < arrlen(in.scopes->all); i++)
+        add_scope_site(search, &in, i);
+    for (size_t i = 0; i < arrlenu(in.functions); i++) {
+        add_marked_sites(search, &in, &in.functions[i]);
+        arrfree(in.functions[i].calls);
+    }
+    arrfree(in.functions);
+    arrfree(in.statements.all);
+    ht_dwarf_scopes_free(HT_STEAL(unit->scopes));
 }
 
 struct ht_site *ht_function_sites(struct ht_binary *binary, const char *name)
@@ -177,11 +257,8 @@ struct ht_site *ht_function_sites(struct ht_binary *binary, const char *name)
 
     add_symbol_sites(&search);
     ht_raw_symbols_settle(search.symbols);
-    for (size_t i = 0; search.dwarf && i < arrlenu(search.dwarf->units); i++) {
-        struct ht_dwarf_unit *unit = &search.dwarf->units[i];
-        add_unit_sites(&search, ht_dwarf_scopes(search.dwarf, unit));
-        ht_dwarf_scopes_free(HT_STEAL(unit->scopes));
-    }
+    for (size_t i = 0; search.dwarf && i < arrlenu(search.dwarf->units); i++)
+        add_unit_sites(&search, &search.dwarf->units[i]);
     arrfree(search.symbols);
     arrfree(search.aliases);
     return search.sites;
@@ -224,52 +301,95 @@ struct line_search {
     struct ht_site *sites;
 };
 
-/* Rows come by rising address, so the first in each copy of the function is kept. */
-static void add_line_site(struct line_search *search, struct ht_dwarf_unit *unit, uint64_t address,
-                          int32_t **covered)
-{
-    const struct ht_dwarf_scopes *scopes = ht_dwarf_scopes(search->dwarf, unit);
-    const bool live = ht_dwarf_is_live(search->dwarf, address);
-    const int32_t index = scope_of_line(scopes, address, search->file, search->line);
+/* A row of the wanted line. */
+struct line_start {
+    uint64_t address;
+    uint32_t column;
+    int32_t scope;
+    const struct ht_dwarf_scope *function; /* the outermost, or NULL */
+};
 
-    for (size_t i = 0; i < arrlenu(*covered); i++)
-        if ((*covered)[i] == index)
-            return;
-    arrput(*covered, index);
-    HT_AUTO_FREE char *function =
-        index == HT_NO_SCOPE ? NULL : function_name(outermost(scopes, index));
-    add_site(&search->sites,
-             (struct ht_site){address,
-                              ht_format("%s%s:%u%s%s", live ? "" : "a copy of ", search->file,
-                                        search->line, function ? " in " : "", function ?: ""),
-                              live ? NULL : DISCARDED, .inlined = true});
+static void add_line_site(struct line_search *search, const struct line_start *start,
+                          struct ht_site site)
+{
+    const bool live = ht_dwarf_is_live(search->dwarf, start->address);
+    HT_AUTO_FREE char *function = start->function ? function_name(start->function) : NULL;
+
+    site.address = start->address;
+    site.description = ht_format("%s%s:%u%s%s", live ? "" : "a copy of ", search->file,
+                                 search->line, function ? " in " : "", function ?: "");
+    site.refusal = live ? NULL : DISCARDED;
+    site.inlined = true;
+    add_site(&search->sites, site);
+}
+
+/* With marks, a line starts at each one of its leftmost statement. */
+static void add_marked_lines(struct line_search *search, const struct line_start *starts)
+{
+    for (const struct line_start *start = starts; start < starts + arrlenu(starts); start++) {
+        struct ht_site site = {0};
+        bool leftmost = true;
+
+        for (size_t i = 0; i < arrlenu(starts) && leftmost; i++) {
+            if (starts[i].function != start->function || starts[i].column > start->column)
+                continue;
+            leftmost = starts[i].column == start->column;
+            if (starts[i].address == start->address)
+                site.calls++;
+            else if (starts[i].scope == start->scope && start->function)
+                site.shared = span_at(start->function, start->address);
+        }
+        if (leftmost)
+            add_line_site(search, start, site);
+    }
+}
+
+/* Without them, it starts at its lowest address in each copy of its function. */
+static void add_lowest_lines(struct line_search *search, const struct line_start *starts,
+                             const struct ht_dwarf_scopes *scopes, bool optimised)
+{
+    for (size_t i = 0; i < arrlenu(starts); i++) {
+        size_t lowest = 0;
+
+        while (starts[lowest].scope != starts[i].scope)
+            lowest++;
+        const bool unmarked =
+            starts[i].function && (optimised || is_optimised(scopes, starts[i].scope));
+        if (lowest == i)
+            add_line_site(search, &starts[i], (struct ht_site){.unmarked = unmarked});
+    }
 }
 
 static void add_unit_lines(struct line_search *search, struct ht_dwarf_unit *unit)
 {
-    HT_AUTO_ARRAY int32_t *covered = NULL;
-    Dwarf_Lines *rows;
-    size_t count;
+    const struct ht_statements statements = ht_dwarf_statements(unit);
+    HT_AUTO_ARRAY struct ht_statement *all = statements.all;
+    HT_AUTO_ARRAY struct line_start *starts = NULL;
+    bool in_macro = false;
 
-    if (dwarf_getsrclines(&unit->die, &rows, &count))
-        return;
-    for (size_t i = 0; i < count; i++) {
-        Dwarf_Line *row = dwarf_onesrcline(rows, i);
-        Dwarf_Addr address;
-        bool statement;
-        bool ends;
-        int line;
+    for (size_t i = 0; i < arrlenu(all); i++) {
+        const struct ht_source_place place = all[i].place;
 
-        if (dwarf_lineno(row, &line) || line < (int64_t)search->line ||
-            dwarf_linebeginstatement(row, &statement) || !statement ||
-            dwarf_lineendsequence(row, &ends) || ends || dwarf_lineaddr(row, &address) ||
-            !ends_in(dwarf_linesrc(row, NULL, NULL), search->file))
+        if (place.line < search->line || !ends_in(place.file, search->file))
             continue;
-        if ((uint32_t)line == search->line)
-            add_line_site(search, unit, address, &covered);
-        else if (!search->nearest || (uint32_t)line < search->nearest)
-            search->nearest = (uint32_t)line;
+        if (place.line > search->line) {
+            search->nearest = HT_MIN(search->nearest ?: place.line, place.line);
+            continue;
+        }
+        const struct ht_dwarf_scopes *scopes = ht_dwarf_scopes(search->dwarf, unit);
+        const int32_t scope = scope_of_line(scopes, all[i].address, search->file, search->line);
+        arrput(starts,
+               ((struct line_start){all[i].address, place.column, scope,
+                                    scope == HT_NO_SCOPE ? NULL : outermost(scopes, scope)}));
+        /* All the statements of a macro have its place. */
+        in_macro = in_macro || (i && ht_source_place_equal(all[i - 1].place, place));
     }
+    if (!starts)
+        return;
+    if (statements.marked && !in_macro)
+        add_marked_lines(search, starts);
+    else
+        add_lowest_lines(search, starts, unit->scopes, statements.marked);
 }
 
 struct ht_site *ht_line_sites(struct ht_binary *binary, const char *file, uint32_t line,

@@ -3,11 +3,20 @@
 
 #include "common/symbols/binary.h"
 
+struct ht_code_span {
+    uint64_t start;
+    uint64_t size;
+};
+
 struct ht_site {
-    uint64_t address;    /* at link time; without meaning where the site was discarded */
-    char *description;   /* printable, such as "parse, inlined in main at main.c:12" */
-    const char *refusal; /* why it cannot be probed, to follow "it"; or NULL */
+    uint64_t address;           /* at link time; without meaning where the site was discarded */
+    char *description;          /* printable, such as "parse, inlined in main at main.c:12" */
+    const char *refusal;        /* why it cannot be probed, to follow "it"; or NULL */
+    struct ht_code_span own;    /* the code around it that belongs to one call, if known */
+    struct ht_code_span shared; /* its caller's, where the call was copied for several paths */
+    unsigned calls;             /* that start there */
     bool inlined;
+    bool unmarked; /* optimised code, for which the compiler gives one start however many it has */
 };
 
 /* These return a vector for ht_sites_free, with one site an address. It is empty if none is found.
@@ -21,7 +30,3 @@ struct ht_site *ht_line_sites(struct ht_binary *binary, const char *file, uint32
                               uint32_t *nearest);
 void ht_sites_free(struct ht_site *sites);
 HT_DEFINE_AUTO(struct ht_site, ht_sites_free)
-
-/* Whether a symbol is an entry of the function with this plain or mangled name: the function, or a
- * clone such as NAME.isra.0, but no outlined piece such as NAME.cold. */
-bool ht_symbol_enters(const struct ht_raw_symbol *symbol, const char *name);

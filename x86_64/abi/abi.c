@@ -10,6 +10,11 @@ enum {
     BND_PREFIX = 0xf2,
     JMP_RIP_RELATIVE = 0x25ff,
     PUSH_IMM32 = 0x68,
+    JMP_REL8 = 0xeb,
+    JMP_REL32 = 0xe9,
+    JCC_REL8 = 0x70,
+    ESCAPE = 0x0f,
+    JCC_REL32 = 0x80,
 };
 
 /* [endbr64]; [bnd] jmp *SLOT(%rip); and padding, or the push and jump that bind it lazily. */
@@ -29,6 +34,24 @@ static bool plt_stub(struct ht_bytes code, uint64_t address, uint64_t *slot, siz
     *slot = address + stub.position + (uint64_t)distance;
     *size = guarded || ht_read8(&stub) == PUSH_IMM32 ? 16 : 8;
     return true;
+}
+
+/* The recorders have no length decoder, so every byte is tried as the opcode of a JMP or Jcc. */
+static bool jumps_to(struct ht_bytes code, size_t target)
+{
+    for (size_t at = 0; at + 2 <= code.size; at++) {
+        const uint8_t *opcode = code.data + at;
+
+        if ((*opcode == JMP_REL8 || (*opcode & 0xf0) == JCC_REL8) &&
+            at + 2 + (uint64_t)ht_sign_extend(opcode[1], 8) == target)
+            return true;
+        if ((*opcode == JMP_REL32 ||
+             (at && opcode[-1] == ESCAPE && (*opcode & 0xf0) == JCC_REL32)) &&
+            at + 5 <= code.size &&
+            at + 5 + (uint64_t)ht_sign_extend(ht_load32(opcode + 1), 32) == target)
+            return true;
+    }
+    return false;
 }
 
 /* The kernel's enum perf_event_x86_regs, which only an x86 host has a header for. */
@@ -51,6 +74,7 @@ const struct ht_abi ht_x86_64_abi = {
     .names = {"x86_64", "x86"},
     .plt_stub = plt_stub,
     .plt_alignment = 8,
+    .jumps_to = jumps_to,
     .registers = 16,
     .sample_bit = {PERF_REG_X86_AX, PERF_REG_X86_DX, PERF_REG_X86_CX, PERF_REG_X86_BX,
                    PERF_REG_X86_SI, PERF_REG_X86_DI, PERF_REG_X86_BP, PERF_REG_X86_SP,

@@ -1,1 +1,1 @@
-decode_sources += files('abi.c')
+core_sources += files('abi.c')

@@ -1,5 +1,6 @@
 #include "x86_64/record/arch.h"
 
+#include "x86_64/abi/abi.h"
 #include <errno.h>
 #include <inttypes.h>
 
@@ -66,6 +67,7 @@ static char *explain_refusal(const struct ht_event *event, int error, bool mappi
 
 const struct ht_record_arch ht_x86_64_record = {
     .name = "x86_64",
+    .abi = &ht_x86_64_abi,
     .trace_pmu = INTEL_PT,
     .default_event = INTEL_PT "//u",
     .trace_name = "Intel PT",

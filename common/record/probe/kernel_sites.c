@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/symbols/elf_symbols.h"
+#include "common/symbols/function_name.h"
 #include "common/symbols/kallsyms.h"
 #include "common/symbols/vmlinux.h"
 
@@ -18,6 +19,7 @@ struct kernel {
     struct ht_probe *probe;
     const struct ht_machine *machine;
     const struct ht_kallsyms *kallsyms;
+    const struct ht_abi *abi;
     struct range mapped; /* of the kernel proper */
     struct range init;
     struct range *blacklist;
@@ -161,7 +163,8 @@ static bool offer_in_module(const struct kernel *kernel, const struct ht_elf *el
 static bool offer_in_file(const struct kernel *kernel, const struct ht_probe_place *place,
                           struct ht_binary *binary, struct ht_error *err)
 {
-    HT_AUTO(ht_sites_free) struct ht_site *sites = ht_probe_place_sites(place, binary, err);
+    HT_AUTO(ht_sites_free)
+    struct ht_site *sites = ht_probe_place_sites(place, binary, kernel->abi, err);
 
     return sites && (binary->elf->header.e_type == ET_REL
                          ? offer_in_module(kernel, binary->elf, sites, err)
@@ -179,7 +182,8 @@ static bool offer_listed(const struct kernel *kernel, const char *name, bool wit
             continue;
         HT_AUTO_FREE char *description =
             ht_format("%s%s%s", symbol->raw.name, *symbol->module ? " in " : "", symbol->module);
-        offer(kernel, &(struct ht_site){.description = description}, symbol->raw.address, NULL);
+        offer(kernel, &(struct ht_site){.description = description, .calls = 1},
+              symbol->raw.address, NULL);
         found = true;
     }
     if (found)
@@ -220,7 +224,7 @@ bool ht_probe_add_kernel_sites(struct ht_probe *probe, const struct ht_probe_pla
 {
     HT_AUTO_FREE char *path = ht_machine_path(context->machine, "/proc/kallsyms");
     HT_AUTO(ht_kallsyms_free) struct ht_kallsyms *kallsyms = ht_kallsyms_read(path, err);
-    struct kernel kernel = {.probe = probe, .machine = context->machine, .kallsyms = kallsyms};
+    struct kernel kernel = {probe, context->machine, kallsyms, .abi = context->abi};
 
     probe->kernel = true;
     if (!kallsyms)

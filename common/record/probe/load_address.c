@@ -1,6 +1,7 @@
 #include "common/record/probe/load_address.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
@@ -15,16 +16,34 @@ struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
-    char *path; /* through the process's root */
+    char *name; /* as the process knows it */
+    char *path; /* by which we can open it */
 };
 
 static void mappings_free(struct mapping *mappings)
 {
-    for (size_t i = 0; i < arrlenu(mappings); i++)
+    for (size_t i = 0; i < arrlenu(mappings); i++) {
+        free(mappings[i].name);
         free(mappings[i].path);
+    }
     arrfree(mappings);
 }
 HT_DEFINE_AUTO(struct mapping, mappings_free)
+
+/* A file that has been deleted or replaced can be reached only through its mapping. */
+static struct mapping describe(pid_t pid, const struct ht_written_mapping *seen)
+{
+    struct mapping mapping = {seen->start, seen->start + seen->size, seen->offset,
+                              .name = ht_copy_string(seen->path)};
+    char *deleted = strstr(mapping.name, " (deleted)");
+
+    if (deleted)
+        *deleted = '\0';
+    mapping.path = deleted ? ht_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+                                       mapping.start, mapping.end)
+                           : ht_format("/proc/%d/root%s", pid, mapping.name);
+    return mapping;
+}
 
 static struct mapping *code_mappings(pid_t pid)
 {
@@ -37,8 +56,7 @@ static struct mapping *code_mappings(pid_t pid)
         struct ht_written_mapping seen;
 
         if (ht_maps_line_parse(line, &seen) && seen.inode && seen.protection & PROT_EXEC)
-            arrput(mappings, ((struct mapping){seen.start, seen.start + seen.size, seen.offset,
-                                               ht_format("/proc/%d/root%s", pid, seen.path)}));
+            arrput(mappings, describe(pid, &seen));
     }
     return mappings;
 }
@@ -46,9 +64,10 @@ static struct mapping *code_mappings(pid_t pid)
 char *ht_mapped_file(pid_t pid, const char *name)
 {
     HT_AUTO(mappings_free) struct mapping *mappings = code_mappings(pid);
+    HT_AUTO_FREE char *real = strchr(name, '/') ? realpath(name, NULL) : NULL;
 
     for (size_t i = 0; i < arrlenu(mappings); i++)
-        if (!strcmp(basename(mappings[i].path), name))
+        if (!strcmp(basename(mappings[i].name), name) || !strcmp(mappings[i].name, real ?: name))
             return HT_STEAL(mappings[i].path);
     return NULL;
 }

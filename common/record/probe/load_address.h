@@ -6,8 +6,8 @@
 
 #include "common/base/error.h"
 
-/* A path, for the caller to free, to the file of this base name that the process has mapped,
- * through its own root; or NULL. */
+/* A path, for the caller to free, to the file of this path or base name that the process has
+ * mapped, even in another root or after its deletion; or NULL. */
 char *ht_mapped_file(pid_t pid, const char *name);
 /* The address of the code at an offset in a file. False where it is not mapped executable. */
 bool ht_load_address(pid_t pid, const char *path, uint64_t offset, uint64_t *address);

@@ -34,8 +34,39 @@ bool ht_probe_place_parse(const char *spec, struct ht_probe_place *place, struct
     return true;
 }
 
+/* A probe cannot tell a call from a jump to the same instruction. */
+static bool is_jumped_to(const struct ht_site *site, struct ht_code_span from,
+                         const struct ht_elf *elf, const struct ht_abi *abi)
+{
+    return abi->elf_machine == elf->header.e_machine && !ht_elf_is_debug_only(elf) &&
+           abi->jumps_to(ht_bytes_slice(ht_elf_bytes_at(elf, from.start), 0, from.size),
+                         site->address - from.start);
+}
+
+static void warn_of_doubt(const struct ht_site *site, const struct ht_binary *binary,
+                          const struct ht_abi *abi)
+{
+    if (site->refusal)
+        return;
+    if (site->unmarked)
+        ht_warn(binary->search.notices,
+                "the debug information of %s gives only one start for each copy of the probed "
+                "code, so hits are missed where the optimiser unrolled, merged or jumped over one; "
+                "for an exact count, build with -O0 or probe a function that is not inlined",
+                binary->path);
+    if (is_jumped_to(site, site->own, binary->elf, abi))
+        ht_warn(binary->search.notices,
+                "a loop starts at the first instruction of %s, so each turn of it is a hit too",
+                site->description);
+    else if (is_jumped_to(site, site->shared, binary->elf, abi))
+        ht_warn(binary->search.notices,
+                "the optimiser copied the probed code in %s for several paths and joined some of "
+                "them again, so the count of hits may be slightly off",
+                binary->path);
+}
+
 struct ht_site *ht_probe_place_sites(const struct ht_probe_place *place, struct ht_binary *binary,
-                                     struct ht_error *err)
+                                     const struct ht_abi *abi, struct ht_error *err)
 {
     const char *path = binary->path;
     uint32_t nearest = 0;
@@ -48,6 +79,8 @@ struct ht_site *ht_probe_place_sites(const struct ht_probe_place *place, struct 
                 "%s has no debug information, so any inlined copies of %s "
                 "are not probed",
                 path, place->name);
+    for (size_t i = 0; i < arrlenu(sites) && !place->at_return; i++)
+        warn_of_doubt(&sites[i], binary, abi);
     if (sites)
         return sites;
     if (!place->line)
@@ -77,7 +110,9 @@ void ht_probe_offer(struct ht_probe *probe, const struct ht_site *site, uint64_t
     for (size_t i = 0; i < arrlenu(probe->sites); i++)
         if (probe->sites[i].place == place)
             return;
-    HT_AUTO_FREE char *description = ht_format("%s%s0x%" PRIx64 " %s", probe->path ?: "",
-                                               probe->path ? "+" : "", place, site->description);
-    arrput(probe->sites, ((struct ht_probe_site){place, ht_printable(description)}));
+    HT_AUTO_FREE char *several = ht_format(" (%u calls)", site->calls);
+    HT_AUTO_FREE char *description =
+        ht_format("%s%s0x%" PRIx64 " %s%s", probe->path ?: "", probe->path ? "+" : "", place,
+                  site->description, site->calls > 1 ? several : "");
+    arrput(probe->sites, ((struct ht_probe_site){place, ht_printable(description), site->calls}));
 }

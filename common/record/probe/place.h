@@ -16,7 +16,7 @@ struct ht_probe_place {
 bool ht_probe_place_parse(const char *spec, struct ht_probe_place *place, struct ht_error *err);
 /* A vector for ht_sites_free; where it is empty, `err` says why. */
 struct ht_site *ht_probe_place_sites(const struct ht_probe_place *place, struct ht_binary *binary,
-                                     struct ht_error *err);
+                                     const struct ht_abi *abi, struct ht_error *err);
 
 /* Adds a site to the probe, or warns that it is skipped: for `refusal`, if that is not NULL, or for
  * the site's own. */

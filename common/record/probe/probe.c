@@ -5,9 +5,9 @@
 #include "common/record/probe/tracefs.h"
 
 static bool add_user_sites(struct ht_probe *probe, const struct ht_probe_place *place,
-                           struct ht_binary *binary, struct ht_error *err)
+                           struct ht_binary *binary, const struct ht_abi *abi, struct ht_error *err)
 {
-    HT_AUTO(ht_sites_free) struct ht_site *sites = ht_probe_place_sites(place, binary, err);
+    HT_AUTO(ht_sites_free) struct ht_site *sites = ht_probe_place_sites(place, binary, abi, err);
 
     probe->path = ht_copy_string(binary->elf->path);
     for (size_t i = 0; i < arrlenu(sites); i++) {
@@ -32,7 +32,7 @@ static bool add_sites(struct ht_probe *probe, const struct ht_probe_place *place
         return false;
     return ht_is_kernel_file(binary->elf)
                ? ht_probe_add_kernel_sites(probe, place, binary, context, err)
-               : add_user_sites(probe, place, binary, err);
+               : add_user_sites(probe, place, binary, context->abi, err);
 }
 
 struct ht_probe *ht_probe_resolve(const char *spec, const struct ht_probe_context *context,
@@ -63,7 +63,11 @@ bool ht_probe_arm(struct ht_probe *probe, struct ht_error *err)
     if (!probe->event)
         return ht_fail_in(err, "probe:%s", probe->spec);
     for (size_t i = 0; i < arrlenu(probe->sites); i++) {
-        if (ht_tracefs_event_add(probe->event, probe->sites[i].place))
+        bool set = true;
+
+        for (unsigned call = 0; call < probe->sites[i].calls && set; call++)
+            set = ht_tracefs_event_add(probe->event, probe->sites[i].place);
+        if (set)
             any = true;
         else
             ht_warn(probe->notices, "probe:%s skips %s: the kernel refuses to probe there (%m)",

@@ -6,6 +6,7 @@
 
 #include "common/base/notices.h"
 #include "common/event/machine.h"
+#include "common/symbols/abi.h"
 
 /* Borrowed for the call, but for `notices`, which outlives the probe. */
 struct ht_probe_context {
@@ -13,11 +14,13 @@ struct ht_probe_context {
     const char *program; /* the command's file, or NULL */
     pid_t pid;           /* a process that is attached to, or 0 */
     struct ht_notices *notices;
+    const struct ht_abi *abi;
 };
 
 struct ht_probe_site {
     uint64_t place;    /* an offset in the file, or a kernel address */
     char *description; /* printable: the place, and what lies there */
+    unsigned calls;    /* that start there, each of which is a hit */
 };
 
 /* It owns all that it points to, but for `notices`. */

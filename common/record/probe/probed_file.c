@@ -89,10 +89,8 @@ static void try_libraries(struct lookup *lookup)
 static struct ht_elf *look_up(const char *name, const struct ht_probe_context *context)
 {
     HT_AUTO(ht_elf_close) struct ht_elf *program = open_program(context);
-    HT_AUTO_FREE char *mapped = context->pid ? ht_mapped_file(context->pid, name) : NULL;
     struct lookup lookup = {name, program, NULL};
 
-    try_path(&lookup, mapped);
     if (context->program && !strcmp(basename(context->program), name))
         try_path(&lookup, context->program);
     try_libraries(&lookup);
@@ -104,8 +102,9 @@ static struct ht_elf *look_up(const char *name, const struct ht_probe_context *c
 struct ht_binary *ht_probed_file(const char *name, const struct ht_probe_context *context,
                                  struct ht_error *err)
 {
-    const bool bare = !strchr(name, '/');
-    struct ht_elf *elf = bare ? look_up(name, context) : ht_elf_open(name, err);
+    HT_AUTO_FREE char *mapped = context->pid ? ht_mapped_file(context->pid, name) : NULL;
+    const bool bare = !mapped && !strchr(name, '/');
+    struct ht_elf *elf = bare ? look_up(name, context) : ht_elf_open(mapped ?: name, err);
 
     if (!elf && bare)
         ht_fail(err, "no program or library named %s was found; give its path", name);

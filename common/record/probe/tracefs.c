@@ -135,15 +135,15 @@ struct ht_tracefs_event *ht_tracefs_event_new(const char *path, bool at_return,
     return NULL;
 }
 
-/* A file is named by its descriptor, since the kernel splits the line at white space. It takes any
- * two kprobes at bare addresses for the same one, unless their arguments differ. */
+/* A file is named by its descriptor, since the kernel splits the line at white space. It takes two
+ * probes at one place, or any two kprobes at bare addresses, for one unless their arguments differ.
+ */
 bool ht_tracefs_event_add(struct ht_tracefs_event *event, uint64_t place)
 {
-    HT_AUTO_FREE char *site = event->file < 0
-                                  ? ht_format("0x%" PRIx64 " site=\\%u", place, event->sites++)
-                                  : ht_format("/proc/self/fd/%d:0x%" PRIx64, event->file, place);
+    HT_AUTO_FREE char *file = ht_format("/proc/self/fd/%d:", event->file);
     HT_AUTO_FREE char *line =
-        ht_format("%c:%s %s\n", event->at_return ? 'r' : 'p', event->name, site);
+        ht_format("%c:%s %s0x%" PRIx64 " site=\\%u\n", event->at_return ? 'r' : 'p', event->name,
+                  event->file < 0 ? "" : file, place, event->sites++);
 
     return write(event->control, line, strlen(line)) > 0;
 }

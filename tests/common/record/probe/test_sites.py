@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.common.record.probe.scenarios import PROGRAMS
 from tests.common.symbols.inspection import COLLECTED, INLINED, example, nm
 from tests.support.emulated import build
-from tests.support.programs import X86_RECORD, Word, run
+from tests.support.programs import CS_RECORD, X86_RECORD, Word, run
 
 
 def sites(spec: str, *options: Word) -> tuple[dict[int, str], str]:
@@ -25,6 +26,27 @@ def test_every_site_and_every_skipped_one_has_a_name() -> None:
     ]
     assert re.search(r"skips counted, inlined in unused_caller at inlined.c:\d+: .*discarded",
                      warnings)
+
+
+def test_a_count_that_may_be_wrong_is_warned_of() -> None:
+    source = PROGRAMS / "reshaped.c"
+    assert "only one start" in sites(f"{build('x86_64', source, clang=True)}:unrolled")[1]
+    program = build("x86_64", source, "-O3")
+    assert "warning" not in sites(f"{program}:unrolled")[1]
+    assert "joined some" in sites(f"{program}:threaded")[1]
+    assert "warning" not in sites(f"{example('-O0', clang=True)}:counted")[1]
+
+
+@pytest.mark.parametrize("arch, recorder", [("x86_64", X86_RECORD), ("arm64", CS_RECORD)])
+def test_a_loop_at_the_entry_is_warned_of(tmp_path: Path, arch: str, recorder: Path) -> None:
+    (tmp_path / "a.c").write_text("""
+        void looping(volatile int *count) { while (--*count > 0); }
+        int main(void) { return 0; }
+    """)
+    program = build(arch, tmp_path / "a.c", "-Os")
+    for name in "looping", "main":
+        done = run(recorder, "--dry-run", "-e", f"probe:{program}:{name}", "true")
+        assert ("each turn" in done.stderr) == (name == "looping")
 
 
 def test_a_cxx_function_by_its_qualified_name(tmp_path: Path) -> None:

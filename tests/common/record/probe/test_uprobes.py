@@ -51,6 +51,42 @@ def test_six_calls_are_six_hits(tmp_path: Path, flags: tuple[str, ...], clang: b
     assert hits(tmp_path, program, f"programs/inlined.c:{line}") == expected
 
 
+@pytest.mark.parametrize("level", ["-O1", "-O3"])
+def test_calls_that_gcc_reshaped_are_all_hit(tmp_path: Path, level: str) -> None:
+    program = build("x86_64", PROGRAMS / "reshaped.c", level)
+    lines = (PROGRAMS / "reshaped.c").read_text().splitlines()
+    for name in "merged", "unrolled":
+        line = next(n for n, text in enumerate(lines, 1) if f"the {name} line" in text)
+        assert len(hits(tmp_path, program, name)) == 6, name
+        assert len(hits(tmp_path, program, f"reshaped.c:{line}")) == 6, name
+
+
+def test_cxx_names_as_a_user_types_them(tmp_path: Path) -> None:
+    program = build("x86_64", PROGRAMS / "names.cc")
+    calls = {"a::same": 2, "b::same": 1, "Hidden::method": 1, "generic": 2, "generic<int>": 1,
+             "tagged": 1}
+    assert {name: len(hits(tmp_path, program, name)) for name in calls} == calls
+
+
+@pytest.mark.parametrize("by_path", [False, True])
+def test_a_running_program_that_has_been_replaced(tmp_path: Path, by_path: bool) -> None:
+    (tmp_path / "server.c").write_text("""
+        #include <unistd.h>
+        __attribute__((noinline)) void serve(void) { usleep(10000); }
+        int main(void) { for (close(1);;) serve(); }
+    """)
+    program = Path(shutil.copy(build("x86_64", tmp_path / "server.c"), tmp_path))
+    with subprocess.Popen([program], stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout and not server.stdout.read()
+            os.replace(shutil.copy(program, tmp_path / "new"), program)
+            event = f"probe:{program if by_path else program.name}:serve"
+            run(X86_RECORD, "-e", event, "-p", server.pid, "-o", tmp_path / "data", "sleep", "0.3")
+        finally:
+            server.kill()
+    assert {stack.functions[0] for stack in stacks(tmp_path / "data")} == {"serve"}
+
+
 def test_a_function_that_gcc_split_is_hit_once_a_call(tmp_path: Path) -> None:
     program = build("x86_64", PROGRAMS / "split.c")
     assert "split.part.0" in run("nm", program).stdout

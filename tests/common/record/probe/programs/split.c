@@ -18,15 +18,13 @@ int split(int amount)
 
 int (*volatile pointer)(int) = split;
 
-int main(void)
+int main(int count, char **arguments)
 {
-    static volatile int amounts[] = {1, 4, 5, 2};
-
-    split(amounts[0]);
-    split(amounts[1]);
-    split(amounts[2]);
-    split(amounts[3]);
+    split(count);
+    split(count + 3);
+    split(count + 4);
+    split(count + 1);
     pointer(1);
     pointer(6);
-    return 0;
+    return !arguments;
 }
