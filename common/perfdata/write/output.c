@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -10,16 +12,29 @@
 #include "common/perfdata/put.h"
 
 enum {
-    WORTH_A_WRITE = 64 * 1024
+    WORTH_A_WRITE = 64 * 1024,
+    READER_CHECK_MS = 50,
+    PATIENCE_MS = 2000, /* with a reader that takes nothing, once we have been told to stop */
 };
+
+/* A recorder blocks these, so they would not interrupt a wait. */
+static bool told_to_stop(void)
+{
+    sigset_t pending;
+
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP);
+}
 
 static int create(const char *path, struct ht_error *err)
 {
     struct stat status;
     int flags = O_CREAT | O_EXCL;
+    int fd;
 
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        flags = 0;
+        flags = S_ISFIFO(status.st_mode) ? O_NONBLOCK : 0;
     } else {
         HT_AUTO_FREE char *old = ht_format("%s.old", path);
         if (lstat(path, &status) == 0 && rename(path, old)) {
@@ -27,7 +42,14 @@ static int create(const char *path, struct ht_error *err)
             return -1;
         }
     }
-    const int fd = open(path, O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+    while ((fd = open(path, O_WRONLY | O_CLOEXEC | flags, S_IRUSR | S_IWUSR)) < 0 &&
+           errno == ENXIO && flags == O_NONBLOCK) {
+        if (told_to_stop()) {
+            ht_fail(err, "nothing has opened the FIFO %s to read it", path);
+            return -1;
+        }
+        poll(NULL, 0, READER_CHECK_MS);
+    }
     if (fd < 0)
         ht_fail(err, "cannot create %s: %m; name another output with -o", path);
     return fd;
@@ -46,13 +68,17 @@ bool ht_output_open(struct ht_output *output, const char *path, struct ht_error 
         .fd = fd,
         .name = ht_copy_string(standard ? "standard output" : path),
         .is_pipe = standard || lseek(fd, 0, SEEK_CUR) < 0,
+        .flags = fcntl(fd, F_GETFL),
     };
+    if (output->is_pipe)
+        fcntl(fd, F_SETFL, output->flags | O_NONBLOCK);
     return true;
 }
 
 void ht_output_close(struct ht_output *output)
 {
     ht_output_flush(output);
+    fcntl(output->fd, F_SETFL, output->flags);
     if (close(output->fd) && !output->failure)
         output->failure = errno;
     arrfree(output->gathered);
@@ -61,6 +87,20 @@ void ht_output_close(struct ht_output *output)
 uint64_t ht_output_position(const struct ht_output *output)
 {
     return output->written + arrlenu(output->gathered);
+}
+
+static ssize_t write_some(int fd, const struct iovec *parts, int count)
+{
+    for (;;) {
+        const ssize_t put = TEMP_FAILURE_RETRY(writev(fd, parts, count));
+        if (put >= 0 || errno != EAGAIN)
+            return put;
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, PATIENCE_MS) == 0 &&
+            told_to_stop()) {
+            errno = ETIME;
+            return -1;
+        }
+    }
 }
 
 static void write_parts(struct ht_output *output, struct iovec *parts, int count)
@@ -75,7 +115,7 @@ static void write_parts(struct ht_output *output, struct iovec *parts, int count
             break;
         }
         *parts = (struct iovec){(uint8_t *)parts->iov_base + done, parts->iov_len - done};
-        const ssize_t put = TEMP_FAILURE_RETRY(writev(output->fd, parts, count));
+        const ssize_t put = write_some(output->fd, parts, count);
         if (put < 0)
             output->failure = errno;
         done = (size_t)put;

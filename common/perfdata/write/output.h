@@ -7,6 +7,7 @@
 
 struct ht_output {
     int fd;
+    int flags; /* as they were, since others may share them */
     char *name;
     bool is_pipe;
     uint8_t *gathered; /* a vector: append to it, then call ht_output_settle */

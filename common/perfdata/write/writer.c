@@ -277,7 +277,8 @@ void ht_writer_round(struct ht_writer *writer)
 
 static bool check(const struct ht_writer *writer, int failure, struct ht_error *err)
 {
-    return !failure || ht_fail(err, "cannot write %s: %s", writer->output.name, strerror(failure));
+    return !failure || ht_fail(err, "cannot write %s: %s", writer->output.name,
+                               failure == ETIME ? "its reader has stalled" : strerror(failure));
 }
 
 bool ht_writer_flush(struct ht_writer *writer, struct ht_error *err)
