@@ -182,6 +182,9 @@ static bool fail_unknown(const struct ht_event *event, const char *name, struct 
     HT_AUTO(ht_names_free) char **aliases = pmu ? ht_pmu_aliases(pmu) : NULL;
     HT_AUTO_ARRAY const char **known = NULL;
 
+    if (pmu && *name &&
+        ht_machine_has(&pmu->machine, HT_PMU_FOLDER "/%s/sinks/%s", pmu->name, name))
+        return ht_fail_usage(err, "a sink is named with an @, as in %s/@%s/u", pmu->name, name);
     for (size_t i = 0; pmu && i < arrlenu(pmu->formats); i++)
         arrput(known, pmu->formats[i].name);
     for (size_t i = 0; i < COMMON_TERMS; i++)

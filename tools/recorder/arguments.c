@@ -373,6 +373,20 @@ static void check(const struct arguments *arguments, const struct argp_state *st
     }
 }
 
+/* A value that may be left out has to be attached to its option. */
+static void check_not_a_value(const char *command, const struct argp_state *state)
+{
+    static const char *const options[] = {"-S", "--snapshot", "-z", "--compression-level",
+                                          "--aux-sample"};
+    const char *before = state->argv[state->next - 2];
+    uint64_t value;
+
+    for (size_t i = 0; i < HT_LENGTH(options); i++)
+        if (!strcmp(before, options[i]) && ht_size_parse(command, 1, &value))
+            argp_error(state, "write %s%s%s, without a space", before, before[1] == '-' ? "=" : "",
+                       command);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse(int key, char *text, struct argp_state *state)
 {
@@ -404,6 +418,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         options->machine.procfs = text;
         break;
     case ARGP_KEY_ARG: /* the rest of the line is the command's */
+        check_not_a_value(text, state);
         options->command = &state->argv[state->next - 1];
         state->next = state->argc;
         break;

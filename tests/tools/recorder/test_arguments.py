@@ -23,6 +23,7 @@ from tests.x86_64.record.model_machines import IntelModel
         ("-e cpu-clock --filter x", "--filter must follow"),
         ("-e intel_pt//u -e intel_pt//k", "only one"),
         ("-e {cycles,intel_pt//u}", "first of its group"),
+        ("-S 1M true", "write -S1M"),
         ("-D -1", "add --control"),
         ("-k sundial", "-k takes"),
         ("-j sideways", "no kind of branch"),
