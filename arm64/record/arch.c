@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "arm64/coresight.h"
+#include "arm64/record/board/topology.h"
 #include "arm64/record/idle.h"
 #include "arm64/record/sink.h"
 #include "arm64/record/trace_unit.h"
@@ -30,6 +31,29 @@ static struct ht_trace_unit *read_tracers(const struct ht_plan *plan)
     return tracers;
 }
 
+/* `without` is a vector of those that suffer from `lack`. */
+static bool leave_out_cpus(struct ht_plan *plan, const int *without, const char *lack,
+                           struct ht_error *err)
+{
+    const struct ht_event *trace = ht_plan_trace(plan);
+    HT_AUTO_ARRAY int *kept = NULL;
+
+    if (!without)
+        return true;
+    for (size_t i = 0; i < arrlenu(plan->cpus); i++)
+        if (ht_plan_opens_on(plan, trace, plan->cpus[i]) && !ht_cpus_have(without, plan->cpus[i]))
+            arrput(kept, plan->cpus[i]);
+    HT_AUTO_FREE char *list = ht_cpus_text(without);
+    if (!kept || plan->options->cpus)
+        return ht_fail(err, "CPU %s has %s; --doctor says why%s", list, lack,
+                       kept ? "" : ", and --emulate works without one");
+    ht_warn(plan->notices, "what runs on CPU %s is not traced, as it has %s; --doctor says why",
+            list, lack);
+    arrfree(trace->pmu->cpus);
+    trace->pmu->cpus = HT_STEAL(kept);
+    return true;
+}
+
 static bool keep_traceable_cpus(struct ht_plan *plan, const struct ht_trace_unit *tracers,
                                 struct ht_error *err)
 {
@@ -42,19 +66,8 @@ static bool keep_traceable_cpus(struct ht_plan *plan, const struct ht_trace_unit
             arrput(without, plan->cpus[i]);
     }
     /* A copy of /sys that shows no tracer at all may just have lost its links. */
-    if (!without || (!tracers && ht_machine_is_copy(&plan->options->machine)))
-        return true;
-    HT_AUTO_FREE char *list = ht_cpus_text(without);
-    if (!tracers || plan->options->cpus)
-        return ht_fail(err, "CPU %s has no tracer; --doctor says why%s", list,
-                       tracers ? "" : ", and --emulate works without one");
-    ht_warn(plan->notices,
-            "what runs on CPU %s is not traced, as it has no tracer; --doctor says why", list);
-    struct ht_pmu *pmu = plan->events[0].pmu;
-    arrfree(pmu->cpus);
-    for (size_t i = 0; i < arrlenu(tracers); i++)
-        arrput(pmu->cpus, tracers[i].cpu);
-    return true;
+    return (!tracers && ht_machine_is_copy(&plan->options->machine)) ||
+           leave_out_cpus(plan, without, "no tracer", err);
 }
 
 static const struct ht_trace_unit *first_without(const struct ht_trace_unit *tracers,
@@ -115,6 +128,28 @@ static void warn_of_small_sink(const struct ht_plan *plan, const struct ht_sink 
             sink->name, sink->size ? ht_size(sink->size).text : "a few KiB", better);
 }
 
+/* The kernel would leave the others untraced without a word, or refuse their rings. */
+static bool keep_connected_cpus(struct ht_plan *plan, const char *sink_name, struct ht_error *err)
+{
+    HT_AUTO(ht_evidence_free)
+    struct ht_evidence *evidence = ht_evidence_open(plan->options->machine.sysfs, NULL, err);
+    HT_AUTO_ARRAY int *cut_off = NULL;
+
+    if (!evidence)
+        return false;
+    struct ht_topology topology = ht_topology_read(evidence);
+    const struct ht_component *sink =
+        topology.has_connections ? ht_topology_find(&topology, sink_name) : NULL;
+    for (size_t i = 0; sink && i < arrlenu(plan->cpus); i++) {
+        const struct ht_component *tracer = ht_topology_tracer(&topology, plan->cpus[i]);
+        if (tracer && !ht_topology_leads(&topology, tracer, sink))
+            arrput(cut_off, plan->cpus[i]);
+    }
+    ht_topology_clear(&topology);
+    HT_AUTO_FREE char *lack = ht_format("no path to %s", sink_name);
+    return leave_out_cpus(plan, cut_off, lack, err);
+}
+
 /* The kernel would take an unknown hash for the default, without a word. */
 static bool choose_sink(struct ht_plan *plan, struct ht_error *err)
 {
@@ -138,9 +173,10 @@ static bool choose_sink(struct ht_plan *plan, struct ht_error *err)
     /* Among several, the kernel knows which is nearest to each CPU. */
     if (trace->sink || (alike == 1 && sink->kind != HT_SINK_TRBE))
         ht_field_set(sink_field, trace->config, sink->hash);
-    if (ht_sink_is_small(sink) && !plan->options->drains_per_second && !plan->options->emulated)
+    plan->keeps_tails = ht_sink_is_small(sink);
+    if (plan->keeps_tails && !plan->options->drains_per_second && !plan->options->emulated)
         warn_of_small_sink(plan, sinks, sink);
-    return true;
+    return !ht_field_get(sink_field, trace->config) || keep_connected_cpus(plan, sink->name, err);
 }
 
 static bool configure(struct ht_plan *plan, struct ht_error *err)
@@ -290,6 +326,7 @@ const struct ht_record_arch ht_arm64_record = {
     .user_registers = (UINT64_C(1) << 33) - 1, /* X0 to X30, SP and PC */
     .auxtrace_type = HT_AUXTRACE_CS_ETM,
     .trace_is_framed = true,
+    .refuses_by_truncating = true,
     .configure = configure,
     .check_filters = check_filters,
     .put_auxtrace_info = put_auxtrace_info,

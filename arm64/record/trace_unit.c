@@ -19,6 +19,7 @@ struct ht_trace_unit ht_trace_unit_read(const struct ht_pmu *cs_etm, int cpu)
         .cpu = cpu,
         .trcidr0 = read_register(cs_etm, cpu, "trcidr/trcidr0"),
         .comparators = ht_pmu_number(cs_etm, 16, -1, "cpu%d/nr_addr_cmp", cpu),
+        .counters = ht_pmu_number(cs_etm, 16, -1, "cpu%d/nr_cntr", cpu),
         .ts_source = ht_pmu_number(cs_etm, 10, -1, "cpu%d/ts_source", cpu),
     };
 
@@ -51,13 +52,16 @@ bool ht_trace_unit_supports(const struct ht_trace_unit *tracer, const struct ht_
                             const char *option)
 {
     const bool old = tracer->kind == HT_TRACE_UNIT_ETM3;
+    const bool unknown = !old && !tracer->trcidr2; /* a copy of /sys lacks that register */
     const uint64_t mask = ht_pmu_field(cs_etm, option).mask;
 
     if (!mask)
         return false;
     switch (strcmp(option, "timestamp") ? mask : HT_ETM_OPT_TIMESTAMP) {
     case HT_ETM_OPT_TIMESTAMP:
-        return old ? ht_bits(tracer->etmccer, 22, 22) : ht_bits(tracer->trcidr0, 28, 24);
+        /* The ETMv4 driver needs a counter to pace them. */
+        return old ? ht_bits(tracer->etmccer, 22, 22)
+                   : ht_bits(tracer->trcidr0, 28, 24) && tracer->counters;
     case HT_ETM_OPT_RETSTACK:
         return old ? ht_bits(tracer->etmccer, 23, 23) : ht_bits(tracer->trcidr0, 9, 9);
     case HT_ETM_OPT_CYCACC:
@@ -65,9 +69,12 @@ bool ht_trace_unit_supports(const struct ht_trace_unit *tracer, const struct ht_
     case HT_ETM_OPT_BRANCH_BROADCAST:
         return ht_bits(tracer->trcidr0, 5, 5);
     case HT_ETM_OPT_CONTEXTID1:
-        return ht_bits(tracer->trcidr2, 9, 5) == 4;
+        return unknown || ht_bits(tracer->trcidr2, 9, 5) == 4;
     case HT_ETM_OPT_CONTEXTID2:
-        return ht_bits(tracer->trcidr2, 30, 29) && ht_bits(tracer->trcidr2, 14, 10) >= 4;
+        /* It needs a kernel at EL2, and there `contextid` stands for it. */
+        return ht_pmu_field(cs_etm, "contextid").mask != HT_ETM_OPT_CONTEXTID1 &&
+               (unknown ||
+                (ht_bits(tracer->trcidr2, 30, 29) && ht_bits(tracer->trcidr2, 14, 10) >= 4));
     default:
         return true;
     }

@@ -32,6 +32,7 @@ struct ht_trace_unit {
     uint32_t etmccer;
     uint32_t etmidr;
     int64_t ts_source;   /* -1 where it is unknown */
+    int64_t counters;    /* likewise */
     int64_t comparators; /* single addresses; -1 where that is unknown */
 };
 

@@ -20,6 +20,8 @@ struct ht_record_arch {
     bool snapshot_head_wraps;
     /* perf 6.1 cuts such trace at an AUX record only if that has its ring's CPU, even -1. */
     bool trace_is_framed;
+    /* An empty TRUNCATED record means that the tracer could not start, and not a full ring. */
+    bool refuses_by_truncating;
 
     /* Gives the user's events their defaults, and checks them against the hardware. It may add
      * events and narrow plan->cpus. */
@@ -41,7 +43,7 @@ struct ht_record_arch {
     void (*describe)(const struct ht_plan *plan, FILE *out);
 
     /* Advice, for the caller to free: what to do about truncated trace; why none came, where
-     * `refused` says that the driver gave empty truncated records; and what an errno from opening
+     * `refused` says that the driver could not start the tracer; and what an errno from opening
      * an event or mapping its ring means, or NULL where there is nothing particular to say. */
     char *(*explain_loss)(const struct ht_plan *plan);
     char *(*explain_silence)(const struct ht_plan *plan, bool refused);

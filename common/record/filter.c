@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "common/base/text.h"
+#include "common/record/tasks.h"
 #include "common/symbols/function_range.h"
 
 #define SPACE " \t\r\n"
@@ -189,6 +191,42 @@ bool ht_filters_parse(const char *text, const char *program, const char *kallsym
         text += strspn(text, SPACE ",");
     } while (*text);
     return true;
+}
+
+bool ht_filter_fit(struct ht_address_filter *filter, const struct ht_machine *machine, pid_t pid,
+                   struct ht_notices *notices, struct ht_error *err)
+{
+    HT_AUTO_FREE char *maps = filter->file ? ht_machine_text(machine, "/proc/%d/maps", pid) : NULL;
+    const uint64_t end = filter->start + filter->size;
+    uint64_t start = filter->start;
+    struct ht_written_mapping mapping;
+
+    for (char *rest = maps; rest;) {
+        if (!ht_maps_line_parse(strsep(&rest, "\n"), &mapping) ||
+            strcmp(mapping.path, filter->file) != 0 || end < mapping.offset ||
+            start > mapping.offset + mapping.size)
+            continue;
+        if (!(mapping.protection & PROT_EXEC)) {
+            start = mapping.offset + mapping.size + sizeof(uint32_t); /* clear of it, and aligned */
+            continue;
+        }
+        const uint64_t code = HT_MAX(filter->start, mapping.offset);
+        if (start >= end)
+            break;
+        if (start > code)
+            ht_warn(notices,
+                    "in a running process, the kernel can filter %s only from offset 0x%" PRIx64
+                    " on, and not from 0x%" PRIx64,
+                    filter->file, start, code);
+        filter->start = start;
+        filter->size = end - start;
+        return true;
+    }
+    return start == filter->start ||
+           ht_fail(err,
+                   "process %d maps offset 0x%" PRIx64 " of %s as data, where the kernel would put "
+                   "the filter; if code lies there too, start the program under the recorder",
+                   pid, filter->start, filter->file);
 }
 
 void ht_filters_free(struct ht_address_filter *filters)

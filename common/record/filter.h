@@ -6,9 +6,10 @@
  * * for all of FILE. */
 #pragma once
 
-#include <stdint.h>
+#include <sys/types.h>
 
-#include "common/base/containers.h"
+#include "common/base/notices.h"
+#include "common/event/machine.h"
 
 enum ht_filter_action {
     HT_FILTER_RANGE,
@@ -27,6 +28,10 @@ struct ht_address_filter {
  * or where that is NULL in the kernel, whose symbols `kallsyms` holds. */
 bool ht_filters_parse(const char *text, const char *program, const char *kallsyms,
                       struct ht_address_filter **filters, struct ht_error *err);
+/* In a process that already runs, the kernel puts a filter into the first mapping of its file that
+ * it overlaps or touches, executable or not. This moves its start past those that are not. */
+bool ht_filter_fit(struct ht_address_filter *filter, const struct ht_machine *machine, pid_t pid,
+                   struct ht_notices *notices, struct ht_error *err);
 void ht_filters_free(struct ht_address_filter *filters);
 HT_DEFINE_AUTO(struct ht_address_filter, ht_filters_free)
 /* As PERF_EVENT_IOC_SET_FILTER takes them, for the caller to free. */

@@ -16,5 +16,6 @@ record_sources += files(
   'sampling.c',
   'session.c',
   'tasks.c',
+  'tracers.c',
   'workload.c',
 )

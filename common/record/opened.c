@@ -9,6 +9,11 @@
 #include "common/perfdata/write/records.h"
 #include "common/record/arch.h"
 #include "common/record/refusal.h"
+#include "common/record/tasks.h"
+
+enum {
+    ATTACH_TRIES = 5
+};
 
 struct opener {
     struct ht_opened *opened;
@@ -32,8 +37,9 @@ static int open_once(const struct ht_event *event, pid_t thread, int cpu, int le
     return (int)syscall(SYS_perf_event_open, &whole, thread, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
-/* Gives up one thing that may be why the kernel refused, newest first. */
-static bool relax(const struct ht_plan *plan, struct ht_event *event, int error)
+/* Gives up one thing that may be why the kernel refused, newest first. `precision` is the plan's.
+ */
+static bool relax(const struct ht_plan *plan, struct ht_event *event, unsigned precision, int error)
 {
     struct perf_event_attr *attr = &event->attr;
 
@@ -47,6 +53,7 @@ static bool relax(const struct ht_plan *plan, struct ht_event *event, int error)
     }
     if (error != EINVAL)
         return false;
+    attr->precise_ip = precision & 3; /* it was not the cause */
     if (attr->read_format) {
         attr->read_format = 0;
     } else if (attr->build_id) {
@@ -70,11 +77,12 @@ static int open_instance(const struct opener *opener, size_t index, pid_t thread
 {
     struct ht_event *event = &opener->events[index];
     const bool saw_kernel = !event->attr.exclude_kernel;
+    const unsigned precision = event->attr.precise_ip;
     int fd;
 
     do
         fd = open_once(event, thread, cpu, leader);
-    while (fd < 0 && !opener->opened->ids[index] && relax(opener->plan, event, errno));
+    while (fd < 0 && !opener->opened->ids[index] && relax(opener->plan, event, precision, errno));
     if (fd >= 0 && saw_kernel && event->attr.exclude_kernel)
         ht_warn(opener->plan->notices,
                 "%s is recorded in user space only: the kernel needs root, or the sysctl "
@@ -200,6 +208,41 @@ bool ht_opened_open(struct ht_opened *opened, struct ht_plan *plan, const pid_t 
         plan->kernel |= !plan->events[i].attr.exclude_kernel;
     }
     return true;
+}
+
+/* Both vectors are sorted. */
+static bool has_newcomers(const pid_t *now, const pid_t *before)
+{
+    for (size_t i = 0, k = 0; i < arrlenu(now); i++) {
+        while (k < arrlenu(before) && before[k] < now[i])
+            k++;
+        if (k == arrlenu(before) || before[k] != now[i])
+            return true;
+    }
+    return false;
+}
+
+/* A thread that starts meanwhile inherits only the events that its parent has by then, and nothing
+ * says which those are. Opening more on it could record it twice. */
+bool ht_opened_attach(struct ht_opened *opened, struct ht_plan *plan, pid_t **threads,
+                      struct ht_error *err)
+{
+    for (int tries = 1; ht_opened_open(opened, plan, *threads, err); tries++) {
+        struct ht_error ended;
+        HT_AUTO_ARRAY pid_t *now =
+            plan->inherit && plan->options->pids ? ht_tasks_list(plan->options, &ended) : NULL;
+        if (!has_newcomers(now, *threads))
+            return true;
+        if (tries == ATTACH_TRIES) {
+            ht_warn(plan->notices, "threads kept starting while the recorder attached, and the "
+                                   "last of those may be missed; -a would record them all");
+            return true;
+        }
+        ht_opened_close(opened);
+        arrfree(*threads);
+        *threads = HT_STEAL(now);
+    }
+    return false;
 }
 
 void ht_opened_open_bells(struct ht_opened *opened, const struct ht_plan *plan,

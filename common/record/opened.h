@@ -21,6 +21,10 @@ struct ht_opened {
  * no result, the plan's attributes are changed to do without. Close it even on failure. */
 bool ht_opened_open(struct ht_opened *opened, struct ht_plan *plan, const pid_t *threads,
                     struct ht_error *err);
+/* The same, but where running processes start threads meanwhile, it replaces `threads` and starts
+ * again. */
+bool ht_opened_attach(struct ht_opened *opened, struct ht_plan *plan, pid_t **threads,
+                      struct ht_error *err);
 /* Small rings that nobody reads, whose only use is to wake a poll as soon as code is mapped, while
  * its file is still there. It leaves out whatever the kernel refuses. */
 void ht_opened_open_bells(struct ht_opened *opened, const struct ht_plan *plan,

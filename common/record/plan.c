@@ -1,6 +1,7 @@
 #include "common/record/plan.h"
 
 #include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/event/parser.h"
@@ -106,6 +107,8 @@ static bool choose_target(struct ht_plan *plan, struct ht_error *err)
         return ht_fail_usage(err, "--per-thread follows threads, whereas -a and -C record CPUs");
     plan->per_cpu = !options->per_thread;
     plan->cpu_wide = options->all_cpus || (options->cpus && !attaches);
+    if (options->pids && options->tids && plan->per_cpu && !options->no_inherit)
+        ht_warn(plan->notices, "with -t, the new threads and children of -p are not followed");
     plan->inherit = plan->per_cpu && !plan->cpu_wide && !options->no_inherit && !options->tids;
     plan->online = ht_machine_online(&options->machine);
 
@@ -136,6 +139,11 @@ static bool check_modes(const struct ht_plan *plan, struct ht_error *err)
                              plan->arch->default_event);
     if (options->snapshot && plan->aux_overwrites)
         return ht_fail_usage(err, "trace goes either into snapshots or into samples, not both");
+    /* The kernel lets a PMU that has interrupts use only the clocks that are safe in an NMI. */
+    for (size_t i = 0; options->use_clock && i < arrlenu(plan->events); i++)
+        if (plan->events[i].attr.type != PERF_TYPE_SOFTWARE && !options->emulated &&
+            options->clock != CLOCK_MONOTONIC && options->clock != CLOCK_MONOTONIC_RAW)
+            return ht_fail_usage(err, "%s takes only -k mono or -k raw", plan->events[i].name);
     if (options->period && options->frequency)
         return ht_fail_usage(err, "-c and -F both say how often to sample; give one");
     if (options->delay == HT_DELAY_UNTIL_ENABLED && !options->control)
@@ -187,11 +195,22 @@ static bool size_rings(struct ht_plan *plan, struct ht_error *err)
     return true;
 }
 
+/* Or 0. */
+static pid_t first_attached(const struct ht_record_options *options)
+{
+    return options->pids ? options->pids[0] : options->tids ? options->tids[0] : 0;
+}
+
 static bool resolve_filters(struct ht_plan *plan, struct ht_event *trace, struct ht_error *err)
 {
     HT_AUTO(ht_filters_free) struct ht_address_filter *filters = NULL;
-    HT_AUTO_FREE char *kallsyms = ht_machine_path(&plan->options->machine, "/proc/kallsyms");
-    const char *program = trace->attr.exclude_kernel ? plan->program : NULL;
+    const struct ht_machine *machine = &plan->options->machine;
+    const pid_t attached = first_attached(plan->options);
+    HT_AUTO_FREE char *kallsyms = ht_machine_path(machine, "/proc/kallsyms");
+    /* With -p or -t, a command only says for how long to record. */
+    HT_AUTO_FREE char *running =
+        attached ? ht_machine_path(machine, "/proc/%d/exe", attached) : NULL;
+    const char *program = trace->attr.exclude_kernel ? running ?: plan->program : NULL;
 
     if (!ht_filters_parse(trace->filter, program, kallsyms, &filters, err))
         return false;
@@ -206,6 +225,9 @@ static bool resolve_filters(struct ht_plan *plan, struct ht_event *trace, struct
     }
     if (!plan->arch->check_filters(plan, filters, err))
         return false;
+    for (size_t i = 0; attached && i < arrlenu(filters); i++)
+        if (!ht_filter_fit(&filters[i], machine, attached, plan->notices, err))
+            return false;
     free(trace->filter);
     trace->filter = ht_filters_text(filters);
     return true;
@@ -228,10 +250,9 @@ static bool configure_trace(struct ht_plan *plan, struct ht_error *err)
 static bool resolve_probes(struct ht_plan *plan, struct ht_error *err)
 {
     const struct ht_record_options *options = plan->options;
-    const pid_t *attached = options->pids ?: options->tids;
+    const pid_t attached = first_attached(options);
     const struct ht_probe_context context = {&options->machine, attached ? NULL : plan->program,
-                                             attached ? *attached : 0, plan->notices,
-                                             plan->arch->abi};
+                                             attached, plan->notices, plan->arch->abi};
 
     for (size_t i = 0; i < arrlenu(plan->events); i++) {
         struct ht_event *event = &plan->events[i];

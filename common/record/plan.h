@@ -41,6 +41,7 @@ struct ht_plan {
     uint64_t aux_size;
     bool aux_overwrites; /* for snapshots, or for trace inside samples */
     bool pairs_clock;    /* the counter must be paired with the recording's clock */
+    bool keeps_tails;    /* the sink is so small that it wraps in any long time slice */
     bool holds_idle;     /* deep idle would power the tracers down */
 };
 

@@ -88,6 +88,20 @@ static void note_fork(const struct ht_plan *plan, const uint8_t *body)
                 ht_load32(body) == ht_load32(body + 4) ? "thread" : "child process");
 }
 
+/* PT sets PARTIAL while a hypervisor shuts it out, and TRBE sets COLLISION when it pauses at the
+ * end of its buffer. */
+static void note_capture(struct ht_recorder *recorder, uint64_t size, uint64_t flags)
+{
+    struct ht_outcome *tally = &recorder->tally;
+
+    tally->captures++;
+    if (!(flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION)))
+        return;
+    tally->truncations++;
+    tally->refusals +=
+        flags & PERF_AUX_FLAG_PARTIAL || (!size && recorder->plan->arch->refuses_by_truncating);
+}
+
 static void watch(void *context, struct ht_bytes record)
 {
     struct ht_recorder *recorder = context;
@@ -99,11 +113,7 @@ static void watch(void *context, struct ht_bytes record)
         tally->samples++;
         break;
     case PERF_RECORD_AUX:
-        tally->captures++;
-        if (ht_load64(body + 16) & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)) {
-            tally->truncations++;
-            tally->refusals += ht_load64(body + 8) == 0;
-        }
+        note_capture(recorder, ht_load64(body + 8), ht_load64(body + 16));
         break;
     case PERF_RECORD_LOST:
         tally->lost_records += ht_load64(body + 8);

@@ -27,7 +27,7 @@ struct ht_outcome {
     uint64_t samples;
     uint64_t captures;    /* AUX records */
     uint64_t truncations; /* those that report lost trace */
-    uint64_t refusals;    /* those of them that are empty: the tracer could not start */
+    uint64_t refusals;    /* those of them for which the tracer could not start */
     uint64_t lost_records;
     uint64_t lost_samples;
     uint64_t throttles;

@@ -153,8 +153,10 @@ enum ht_ring_state ht_ring_drain(struct ht_ring *ring, struct ht_writer *writer,
 
     write_trace(ring, copier, 0, head);
     __atomic_store_n(&ring->page->aux_tail, ring->copied, __ATOMIC_RELEASE);
-    /* Drivers leave up to a page of a full ring unused. */
-    return ring->copied - tail + (uint64_t)getpagesize() >= ring->aux_size ? HT_RING_FILLED : state;
+    /* Drivers leave up to a page of a full ring unused. PT stops a whole output region early, which
+     * can be half of the ring, and then says so. */
+    const uint64_t unused = state == HT_RING_RUNS ? (uint64_t)getpagesize() : ring->aux_size / 2;
+    return ring->copied - tail + unused >= ring->aux_size ? HT_RING_FILLED : state;
 }
 
 static uint8_t byte_before(const struct ht_ring *ring, uint64_t position, size_t distance)

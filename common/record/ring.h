@@ -26,6 +26,7 @@ struct ht_ring {
     const uint8_t *aux; /* or NULL */
     uint64_t aux_size;
     uint64_t copied;        /* where in the stream the trace that is not yet written starts */
+    uint64_t copied_before; /* the same, at the last chance of a hand-over */
     uint64_t reported_lost; /* the sum of its LOST records */
     bool was_crowded;       /* it has had too little room for the largest record */
 

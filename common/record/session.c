@@ -15,6 +15,7 @@
 #include "common/record/opened.h"
 #include "common/record/probe/trigger.h"
 #include "common/record/tasks.h"
+#include "common/record/tracers.h"
 #include "common/record/workload.h"
 #include "common/symbols/supply.h"
 
@@ -167,16 +168,10 @@ static void set_enabled(struct session *session, bool enabled)
                    session->enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
 }
 
-static void command_tracers(const struct ht_ring *ring, unsigned long request)
-{
-    for (size_t i = 0; i < arrlenu(ring->tracers); i++)
-        ioctl(ring->tracers[i], request, 0);
-}
-
 static void command_all_tracers(const struct session *session, unsigned long request)
 {
-    for (size_t i = 0; session->enabled && i < arrlenu(session->opened.rings); i++)
-        command_tracers(&session->opened.rings[i], request);
+    if (session->enabled)
+        ht_tracers_command(session->opened.rings, request);
 }
 
 /* One pass over the rings. */
@@ -188,11 +183,7 @@ static void drain(struct session *session, bool revive)
             ht_ring_drain(ring, session->writer, session->plan->arch->read_counter);
         if (state == HT_RING_RUNS || !session->enabled || !revive)
             continue;
-        /* Before Linux 6.16, a full ring on CPU 0 stops its tracer but leaves the event enabled. */
-        if (state == HT_RING_FILLED)
-            command_tracers(ring, PERF_EVENT_IOC_DISABLE);
-        if (state != HT_RING_REFUSED)
-            command_tracers(ring, PERF_EVENT_IOC_ENABLE);
+        ht_tracers_revive(ring, state);
         if (session->due[RETRY] == NEVER)
             session->due[RETRY] = ht_clock_now(CLOCK_MONOTONIC) + RETRY_INTERVAL;
     }
@@ -267,8 +258,7 @@ static bool arm_probes(struct session *session)
             return false;
         plan->events[plan->probes[i].event].config[0] = plan->probes[i].probe->tracepoint;
     }
-    return !plan->trigger || ht_trigger_arm(plan->trigger, plan->cpu_wide ? NULL : session->threads,
-                                            plan->cpus, ht_plan_starts_target(plan), session->err);
+    return true;
 }
 
 static bool prepare(struct session *session)
@@ -285,7 +275,10 @@ static bool prepare(struct session *session)
         return false;
     const bool converts = choose_clock(plan, &conversion);
     hold_idle(session);
-    if (!ht_opened_open(&session->opened, plan, session->threads, session->err))
+    if (!ht_opened_attach(&session->opened, plan, &session->threads, session->err))
+        return false;
+    if (plan->trigger && !ht_trigger_arm(plan->trigger, plan->cpu_wide ? NULL : session->threads,
+                                         plan->cpus, ht_plan_starts_target(plan), session->err))
         return false;
     session->recorder =
         ht_recorder_open(plan, session->opened.ids, converts ? &conversion : NULL, session->err);
@@ -400,6 +393,18 @@ static bool expired(struct session *session, enum timer timer, uint64_t interval
     return true;
 }
 
+/* The hardware would keep the trace of a thread that is never switched out. A small sink would only
+ * wrap at each hand-over, and so stop the tracer. */
+static void fetch_trace(struct session *session)
+{
+    const struct ht_plan *plan = session->plan;
+
+    if (!plan->traces || !session->enabled || plan->aux_overwrites || plan->keeps_tails)
+        return;
+    ht_tracers_hand_over(session->opened.rings, plan->events[0].filter != NULL);
+    drain(session, true);
+}
+
 static bool keep_time(struct session *session)
 {
     if (expired(session, START, NEVER))
@@ -412,6 +417,8 @@ static bool keep_time(struct session *session)
     if (expired(session, PAIR, SECOND))
         pair_clock(session);
     const bool flush = expired(session, FLUSH, FLUSH_INTERVAL);
+    if (flush)
+        fetch_trace(session);
     if (expired(session, RETRY, NEVER) || flush)
         command_all_tracers(session, PERF_EVENT_IOC_ENABLE);
     return !flush || ht_writer_flush(session->writer, session->err);

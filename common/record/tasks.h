@@ -4,7 +4,7 @@
 #include "common/perfdata/write/records.h"
 #include "common/record/options.h"
 
-/* The threads that -p and -t name, as a vector for the caller to free, or NULL. */
+/* The threads that -p and -t name, as a sorted vector for the caller to free, or NULL. */
 pid_t *ht_tasks_list(const struct ht_record_options *options, struct ht_error *err);
 
 /* Writes the records of the processes that hold a vector of threads, or with NULL of all. With

@@ -1,0 +1,1 @@
+executable('arm64_record_metadata', 'metadata.c', dependencies: recording)

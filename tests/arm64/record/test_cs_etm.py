@@ -1,5 +1,6 @@
 """Sinks, options and filters are checked against the board before anything runs."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from tests.arm64.record.board.saved_zynqmp import SavedZynqmp, component, node
 from tests.common.doctor.saved import PMUS
 from tests.common.record.listed import number, planned, said
 from tests.support.emulated import build, record
-from tests.support.programs import CS_RECORD, run
+from tests.support.programs import BUILD, CS_RECORD, run
 
 HASHES = {"tmc_etf0": 0x97979549, "tmc_etf1": 0x1234ABCD, "tmc_etr0": 0xA6509EAE}
 BITS = {
@@ -75,6 +76,15 @@ def test_a_hash_that_the_kernel_would_ignore(board: SavedZynqmp) -> None:
     assert "no sink has the hash 0x5" in said(board, "-e", "cs_etm/sinkid=5/u")
 
 
+def test_a_sink_without_its_at_sign(board: SavedZynqmp) -> None:
+    assert "cs_etm/@tmc_etf0/u" in said(board, "-e", "cs_etm/tmc_etf0/u", status=2)
+
+
+def test_a_register_that_a_copy_lacks_forbids_nothing(board: SavedZynqmp) -> None:
+    board.remove(f"{component('etm0')}/trcidr/trcidr2")
+    assert said(board, "-e", "cs_etm/contextid/u", status=0) == ""
+
+
 def test_a_small_sink_is_warned_of_unless_it_is_drained(board: SavedZynqmp) -> None:
     warning = said(board, "-e", "cs_etm/@tmc_etf0/u", status=0)
     assert "4 KiB" in warning and "@tmc_etr0" in warning and "--drain" in warning
@@ -93,6 +103,25 @@ def test_options_are_checked_on_each_cpu(board: SavedZynqmp) -> None:
     board.write(f"{component('etm1')}/trcidr/trcidr0", hex(CORTEX_A53["trcidr0"] & ~(1 << 9)))
     assert "CPU 1 does not support retstack" in said(board, "-e", event)
     assert planned(board, "-e", event, "-C", 0)[0]["cpus"] == "0"
+
+
+def test_options_that_the_registers_offer_and_the_driver_refuses(board: SavedZynqmp) -> None:
+    board.write(f"{component('etm0')}/nr_cntr", "0x0")
+    assert "without timestamp" in said(board, status=0)
+    assert "CPU 0 does not support timestamp" in said(board, "-e", "cs_etm/timestamp/u")
+    board.write(f"{component('etm0')}/trcidr/trcidr2", "0x20001088")
+    assert "does not support contextid2" in said(board, "-C", 0, "-e", "cs_etm/contextid2/u")
+    board.write(f"{PMUS}/cs_etm/format/contextid", "config:15")
+    assert planned(board, "-C", 0, "-e", "cs_etm/contextid2/u")[0]["config"] == "0x8000"
+    assert "only -k mono or -k raw" in said(board, "-k", "real", status=2)
+
+
+def test_a_cpu_without_a_path_to_the_sink(board: SavedZynqmp) -> None:
+    board.disconnect("etm1", 0, "funnel0", 1)
+    warning = "CPU 1 is not traced, as it has no path to tmc_etr0"
+    assert warning in said(board, "--per-thread", status=0)
+    assert planned(board)[0]["cpus"] == "0"
+    assert "CPU 1 has no path" in said(board, "-C", 1)
 
 
 def test_a_cpu_without_a_tracer(board: SavedZynqmp) -> None:
@@ -121,6 +150,23 @@ def test_deep_idle_is_held_off_only_where_it_harms(board: SavedZynqmp) -> None:
     assert "deep idle" in planned(board)[0]
     board.write("sys/devices/system/cpu/cpu1/cpuidle/state1/disable", 1)
     assert "deep idle" not in planned(board)[0]
+
+
+def test_perf_reads_the_metadata_of_etm3_and_ete(board: SavedZynqmp, tmp_path: Path) -> None:
+    board.remove(f"{component('etm0')}/trcidr")
+    board.write(f"{component('etm0')}/mgmt/etmccer", "0x34c01ac2")
+    board.write(f"{component('etm0')}/mgmt/etmidr", "0x411cf312")
+    board.write(f"{component('etm1')}/mgmt/trcdevarch", "0x47705a13")
+    helper = BUILD / "tests/arm64/record/arm64_record_metadata"
+    run(helper, board.options[1], "cs_etm/cycacc/u", cwd=tmp_path)
+    listed = run("perf", "report", "-D", cwd=tmp_path).stdout
+    assert re.findall(r"^\t(CPU|(?:ETM|TRC)\w+)\s+(\w+)$", listed, re.M) == [
+        *{"CPU": "0", "ETMCR": "10001000", "ETMTRACEIDR": "10"}.items(),
+        *{"ETMCCER": "34c01ac2", "ETMIDR": "411cf312"}.items(),
+        *{"CPU": "1", "TRCCONFIGR": "810", "TRCTRACEIDR": "12"}.items(),
+        *((name.upper(), f"{value:x}") for name, value in CORTEX_A53.items()),
+        *{"TRCAUTHSTATUS": "cc", "TRCDEVARCH": "47705a13"}.items(),
+    ]
 
 
 @pytest.mark.once

@@ -33,6 +33,20 @@ static void *wait_then_work(void *unused)
     return in_thread(unused);
 }
 
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static void start_idlers(void)
+{
+    pthread_t thread;
+
+    for (int i = 0; i < 400; i++)
+        pthread_create(&thread, NULL, idle, NULL);
+}
+
 static void leave_jit_files(void)
 {
     const void *code = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -69,6 +83,8 @@ int main(int count, char **steps)
             pthread_create(&thread, NULL, in_thread, NULL);
         else if (!strcmp(steps[i], "waiter"))
             pthread_create(&thread, NULL, wait_then_work, NULL);
+        else if (!strcmp(steps[i], "idlers"))
+            start_idlers();
         else if (!strcmp(steps[i], "join"))
             pthread_join(thread, NULL);
         else if (!strcmp(steps[i], "child") && (fork() == 0 || wait(NULL) < 0))

@@ -135,7 +135,9 @@ TEST(a_stopped_tracer_is_noticed)
     assert_int_equal(drain(), HT_RING_TRUNCATED);
     produce(size - 1, 0, false);
     assert_int_equal(drain(), HT_RING_FILLED);
-    expect((struct ht_extent[]){{0, 64}, {64, 63 + size}}, 2);
+    produce(size / 4 * 3, PERF_AUX_FLAG_TRUNCATED, false);
+    assert_int_equal(drain(), HT_RING_FILLED);
+    expect((struct ht_extent[]){{0, 64}, {64, 63 + size}, {63 + size, rig.produced}}, 3);
 }
 
 TEST(a_snapshot_is_cut_at_its_captures)

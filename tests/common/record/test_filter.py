@@ -44,6 +44,20 @@ def test_names_become_offsets(tmp_path: Path) -> None:
     assert "-a or -C" in said(machine, "-a", "--filter", "filter main", program, status=2)
 
 
+def test_a_filter_starts_past_a_running_programs_data(tmp_path: Path) -> None:
+    machine, program = IntelModel(tmp_path, "skylake"), tmp_path / "program"
+    program.write_bytes(bytes(0x5000))
+    machine.write(
+        "proc/7/maps",
+        f"400000-401000 r--p 00000000 08:01 5 {program}\n"
+        f"401000-404000 r-xp 00001000 08:01 5 {program}",
+    )
+    for text, expected in {"*": "0x1004/0x3ffc", "0x1200/8": "0x1200/0x8"}.items():
+        (trace,) = planned(machine, "-p", 7, "--filter", f"filter {text} @{program}")
+        assert trace["filter"] == f"filter {expected}@{program}"
+    assert "as data" in said(machine, "-p", 7, "--filter", f"filter 0x700/8 @{program}")
+
+
 @pytest.mark.parametrize(
     "text, message",
     [

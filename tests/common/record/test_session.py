@@ -102,6 +102,27 @@ def test_a_running_process_is_recorded_until_it_ends(option: str, expected: set[
     assert seen_by_perf() == seen_by_decode() == expected
 
 
+def test_a_thread_that_starts_while_attaching_is_recorded() -> None:
+    """The recorder is held early in its work on the first CPU, and the thread runs on the last."""
+    os.mkfifo("control")
+    last_cpu = "taskset", "-c", max(os.sched_getaffinity(0))
+    with started(*last_cpu, busy(), "idlers", "say", "wait", "waiter", "say", "join") as process:
+        control = "--control", "fifo:control,/dev/stdout"
+        words = [str(word) for word in (*RECORD, *control, "-p", process.pid)]
+        with subprocess.Popen(words, stdout=subprocess.PIPE) as recorder:
+            while not os.path.lexists(f"/proc/{recorder.pid}/fd/30"):
+                assert recorder.poll() is None
+            recorder.send_signal(signal.SIGSTOP)
+            tell(process)
+            hear(process)
+            recorder.send_signal(signal.SIGCONT)
+            Path("control").write_text("ping\n")
+            assert recorder.stdout and recorder.stdout.read(5) == b"ack\n\0"
+            tell(process)
+            assert recorder.wait(60) == 0
+    assert seen_by_decode() == {"in_thread"}
+
+
 def test_control_enables_and_disables() -> None:
     for fifo in "control", "ack":
         os.mkfifo(fifo)
@@ -162,6 +183,24 @@ def test_a_closed_pipe_ends_the_recording() -> None:
     script = '{ "$@"; echo $? >status; } | head -c 3000 >/dev/null'
     done = run("sh", "-c", script, "-", *RECORD, "-o-", busy(), *["first"] * 1000)
     assert "Broken pipe" in done.stderr and Path("status").read_text() == "1\n"
+
+
+@pytest.mark.parametrize("output, message", [("-", "stalled"), ("fifo", "nothing has opened")])
+def test_an_interrupt_ends_the_wait_for_a_reader(output: str, message: str) -> None:
+    os.mkfifo("fifo")
+    command = *RECORD, "--call-graph", "dwarf", "-o", output, busy(), *["first"] * 10, "wait"
+    words, pipe = [str(word) for word in command], subprocess.PIPE
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe) as recorder:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            recorder.wait(1)
+        for _ in range(60):
+            recorder.terminate()
+            time.sleep(0.1)
+            if recorder.poll() is not None:
+                break
+        recorder.kill()
+        assert recorder.wait() == 1
+        assert message in recorder.communicate()[1].decode()
 
 
 @pytest.mark.parametrize("afterwards", [":", "{} second second"], ids=["at-the-end", "midway"])
