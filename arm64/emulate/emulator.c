@@ -107,6 +107,11 @@ static void branch(void *hardware, int cpu, uint64_t now, const struct ht_transf
     ht_etm_branch(etm_of(hardware, cpu), now, transfer);
 }
 
+static void branch_out(void *hardware, int cpu, uint64_t now, const struct ht_transfer *transfer)
+{
+    ht_etm_branch_out(etm_of(hardware, cpu), now, transfer);
+}
+
 static void leave(void *hardware, int cpu, uint64_t now, enum ht_departure why, uint64_t address)
 {
     ht_etm_leave(etm_of(hardware, cpu), now, why, address);
@@ -191,6 +196,7 @@ const struct ht_emulator ht_etm_emulator = {
     .enter = enter,
     .branch = branch,
     .leave = leave,
+    .branch_out = branch_out,
     .stop = stop,
     .held = held,
     .alignment = HT_FRAME_SIZE,

@@ -284,6 +284,15 @@ void ht_etm_branch(struct ht_etm *etm, uint64_t now, const struct ht_transfer *b
     }
 }
 
+/* Nothing says that tracing has stopped, until the next Trace On. */
+void ht_etm_branch_out(struct ht_etm *etm, uint64_t now, const struct ht_transfer *branch)
+{
+    /* A return that was predicted would be resolved only by the next atom. */
+    etm->return_count = 0;
+    ht_etm_branch(etm, now, branch);
+    keep_atoms(etm, 0);
+}
+
 void ht_etm_leave(struct ht_etm *etm, uint64_t now, enum ht_departure why, uint64_t address)
 {
     /* E1:E0 is 0b10 where the return address is also the target of the last P0 element. */

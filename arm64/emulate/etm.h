@@ -41,5 +41,6 @@ void ht_etm_forget(struct ht_etm *etm);
 void ht_etm_start(struct ht_etm *etm, uint32_t context_id);
 void ht_etm_enter(struct ht_etm *etm, uint64_t now, uint64_t address);
 void ht_etm_branch(struct ht_etm *etm, uint64_t now, const struct ht_transfer *branch);
+void ht_etm_branch_out(struct ht_etm *etm, uint64_t now, const struct ht_transfer *branch);
 /* `address` is the exception's preferred return address. */
 void ht_etm_leave(struct ht_etm *etm, uint64_t now, enum ht_departure why, uint64_t address);

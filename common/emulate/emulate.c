@@ -26,6 +26,7 @@ struct run {
     char **command;
     const char *vdso;
     uint64_t tick;
+    const struct ht_address_filter *filters;
     sigset_t signals; /* that we take */
     struct ht_workload workload;
 };
@@ -53,9 +54,6 @@ bool ht_emulation_allows(const struct ht_record_options *options, struct ht_erro
     for (size_t i = 0; i < HT_LENGTH(refused); i++)
         if (refused[i].given)
             return ht_fail_usage(err, "--emulate cannot honour %s", refused[i].name);
-    for (size_t i = 0; i < arrlenu(options->events); i++)
-        if (options->events[i].filters)
-            return ht_fail_usage(err, "--emulate cannot honour --filter; select with decode");
     return true;
 }
 
@@ -172,7 +170,7 @@ static bool record(struct run *run, struct ht_error *err)
 
     struct ht_system kernel =
         ht_system_make(run->emulator, run->hardware, run->plan, ht_recorder_writer(recorder),
-                       run->workload.pid, run->tick);
+                       run->workload.pid, run->tick, run->filters);
     const struct ht_follower_options sources = {run->plan->program, run->vdso,
                                                 getenv("HWTRACE_EMULATE_DUMP")};
     HT_AUTO(ht_follower_free)
@@ -217,10 +215,12 @@ bool ht_emulate(const struct ht_emulator *emulator, struct ht_plan *plan,
                 struct ht_outcome *outcome, struct ht_error *err)
 {
     struct run run = {.emulator = emulator, .plan = plan, .outcome = outcome};
+    HT_AUTO(ht_filters_free) struct ht_address_filter *filters = NULL;
     HT_AUTO_FD int fd = -1;
 
     *outcome = (struct ht_outcome){0};
-    if (!check_plan(plan, err) || !read_tick(&run.tick, err))
+    if (!check_plan(plan, err) || !read_tick(&run.tick, err) ||
+        !ht_emulated_filters(plan->events[0].filter, &filters, err))
         return false;
 
     HT_AUTO_FREE char *folder = ht_emulator_folder(emulator, err);
@@ -234,6 +234,7 @@ bool ht_emulate(const struct ht_emulator *emulator, struct ht_plan *plan,
         ht_launch_command(&channel->launch, plan->program, plan->options->command, err);
     run.channel = channel;
     run.vdso = vdso;
+    run.filters = filters;
     run.command = command;
     run.hardware =
         command ? emulator->create(ht_plan_trace(plan), (int)arrlen(plan->online), err) : NULL;

@@ -46,6 +46,8 @@ struct ht_emulator {
     void (*enter)(void *hardware, int cpu, uint64_t now, uint64_t address);
     void (*branch)(void *hardware, int cpu, uint64_t now, const struct ht_transfer *branch);
     void (*leave)(void *hardware, int cpu, uint64_t now, enum ht_departure why, uint64_t address);
+    /* A branch out of the ranges of the address filters. One into them is `enter`. */
+    void (*branch_out)(void *hardware, int cpu, uint64_t now, const struct ht_transfer *branch);
     struct ht_drained (*stop)(void *hardware, int cpu);
     /* Bytes that have not been drained. */
     size_t (*held)(const void *hardware);

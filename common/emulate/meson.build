@@ -11,6 +11,7 @@ record_sources += files(
   'program.c',
   'rings.c',
   'system.c',
+  'traced_ranges.c',
 )
 record_deps += declare_dependency(
   compile_args: '-DHT_PLUGINS_FROM_BINDIR="@0@"'.format('..' / plugin_folder),

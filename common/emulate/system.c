@@ -114,12 +114,35 @@ static void switch_in(struct ht_system *kernel, struct ht_task *task)
     task->now += cycles(kernel, TRAP_COST);
 }
 
+static bool is_in_range(struct ht_system *kernel, const struct ht_task *task, uint64_t address)
+{
+    return !kernel->filters ||
+           ht_traced_ranges_hold(&hmgetp(kernel->ranges, task->pid)->value, address);
+}
+
 static void enter_user(struct ht_system *kernel, struct ht_task *task, uint64_t address)
 {
     if (!task->on_cpu)
         switch_in(kernel, task);
     task->in_user = true;
-    kernel->emulator->enter(kernel->hardware, task->cpu, task->now, address);
+    task->in_range = is_in_range(kernel, task, address);
+    if (task->in_range)
+        kernel->emulator->enter(kernel->hardware, task->cpu, task->now, address);
+}
+
+/* Filters are compared with the targets of branches, so running on past a range goes unnoticed. */
+static void take_branch(struct ht_system *kernel, struct ht_task *task,
+                        const struct ht_transfer *branch)
+{
+    const bool was_in_range = task->in_range;
+
+    task->in_range = is_in_range(kernel, task, branch->to);
+    if (HT_LIKELY(was_in_range && task->in_range))
+        kernel->emulator->branch(kernel->hardware, task->cpu, task->now, branch);
+    else if (was_in_range)
+        kernel->emulator->branch_out(kernel->hardware, task->cpu, task->now, branch);
+    else if (task->in_range)
+        kernel->emulator->enter(kernel->hardware, task->cpu, task->now, branch->to);
 }
 
 /* In the kernel, until `when` at the earliest. */
@@ -154,13 +177,15 @@ static struct ht_origin stamp_alone(struct ht_system *kernel, struct ht_task *ta
 
 struct ht_system ht_system_make(const struct ht_emulator *emulator, void *hardware,
                                 const struct ht_plan *plan, struct ht_writer *writer,
-                                int32_t workload, uint64_t tick)
+                                int32_t workload, uint64_t tick,
+                                const struct ht_address_filter *filters)
 {
     return (struct ht_system){
         .emulator = emulator,
         .hardware = hardware,
         .rings = {.emulator = emulator, .plan = plan, .writer = writer, .workload = workload},
         .tick = tick,
+        .filters = filters,
         .cpu_count = (int)arrlen(plan->online),
         .floor = (uint64_t)UPTIME * emulator->cycles_per_microsecond,
     };
@@ -169,6 +194,7 @@ struct ht_system ht_system_make(const struct ht_emulator *emulator, void *hardwa
 void ht_system_release(struct ht_system *kernel)
 {
     ht_emulated_rings_release(&kernel->rings);
+    hmfree(kernel->ranges);
 }
 
 static void take_tick(struct ht_system *kernel, struct ht_task *task, uint64_t address)
@@ -200,14 +226,15 @@ void ht_system_run(struct ht_system *kernel, struct ht_task *task, const struct 
     task->now += count;
     task->address = last->to;
     if (last->kind != HT_STEP_PLAIN)
-        kernel->emulator->branch(kernel->hardware, task->cpu, task->now, last);
+        take_branch(kernel, task, last);
 }
 
 void ht_system_trap(struct ht_system *kernel, struct ht_task *task, enum ht_departure why)
 {
     if (!task->in_user)
         return;
-    kernel->emulator->leave(kernel->hardware, task->cpu, task->now, why, task->address);
+    if (task->in_range)
+        kernel->emulator->leave(kernel->hardware, task->cpu, task->now, why, task->address);
     task->in_user = false;
     task->now += cycles(kernel, TRAP_COST);
     if (why == HT_DEPARTURE_SYSTEM_CALL)
@@ -223,6 +250,10 @@ void ht_system_resume(struct ht_system *kernel, struct ht_task *task, uint64_t s
 
 void ht_system_fork(struct ht_system *kernel, struct ht_task *child)
 {
+    if (kernel->filters) {
+        const struct ht_traced_ranges inherited = hmget(kernel->ranges, child->parent_pid);
+        hmput(kernel->ranges, child->pid, inherited);
+    }
     /* Even a child that is not followed is reported. */
     const struct ht_origin origin = stamp(kernel, child);
     ht_write_task(kernel->rings.writer, &origin, PERF_RECORD_FORK, child->parent_pid,
@@ -236,6 +267,8 @@ void ht_system_rename(struct ht_system *kernel, struct ht_task *task, const char
     if (!task->traced)
         return;
     snprintf(comm, sizeof(comm), "%s", name);
+    if (exec)
+        (void)hmdel(kernel->ranges, task->pid);
 
     const struct ht_origin origin = exec ? stamp_alone(kernel, task) : stamp(kernel, task);
     ht_write_comm(kernel->rings.writer, &origin, comm, exec);
@@ -249,6 +282,11 @@ void ht_system_map(struct ht_system *kernel, struct ht_task *task,
 
     const struct ht_origin origin = stamp_alone(kernel, task);
     ht_write_mapping(kernel->rings.writer, &origin, mapping);
+    if (kernel->filters) {
+        struct ht_traced_ranges ranges = hmget(kernel->ranges, task->pid);
+        ht_traced_ranges_map(&ranges, kernel->filters, mapping);
+        hmput(kernel->ranges, task->pid, ranges);
+    }
 }
 
 void ht_system_exit(struct ht_system *kernel, struct ht_task *task)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/emulate/rings.h"
+#include "common/emulate/traced_ranges.h"
 
 /* Whoever makes one sets the first five fields, and zeroes the rest. */
 struct ht_task {
@@ -18,6 +19,7 @@ struct ht_task {
     int cpu; /* the one that it is on, or was last */
     bool on_cpu;
     bool in_user;
+    bool in_range; /* of the address filters, while in user mode */
     uint64_t now;
     uint64_t address;    /* what it runs next, while in user mode */
     uint64_t until_tick; /* instructions */
@@ -28,7 +30,12 @@ struct ht_system {
     const struct ht_emulator *emulator;
     void *hardware;
     struct ht_emulated_rings rings;
-    uint64_t tick; /* instructions between timer interrupts */
+    uint64_t tick;                           /* instructions between timer interrupts */
+    const struct ht_address_filter *filters; /* a vector; NULL to trace everything */
+    struct {
+        int32_t key; /* a PID */
+        struct ht_traced_ranges value;
+    } * ranges;
 
     struct {
         struct ht_task *task;
@@ -43,7 +50,8 @@ struct ht_system {
 /* Borrows all its arguments. */
 struct ht_system ht_system_make(const struct ht_emulator *emulator, void *hardware,
                                 const struct ht_plan *plan, struct ht_writer *writer,
-                                int32_t workload, uint64_t tick);
+                                int32_t workload, uint64_t tick,
+                                const struct ht_address_filter *filters);
 void ht_system_release(struct ht_system *kernel);
 
 /* The task runs `count` steps, which may be none. `last->to` is what comes after them, and the rest

@@ -27,7 +27,8 @@ static const struct ht_model_file model[] = {
     {PMU "caps/power_event_trace", "0"},
     {PMU "caps/topa_output", "1"},
     {PMU "caps/topa_multiple_entries", "1"},
-    {PMU "caps/num_address_ranges", "0"},
+    {PMU "caps/ip_filtering", "1"},
+    {PMU "caps/num_address_ranges", "2"},
     {PMU "caps/mtc_periods", "249"},
     {PMU "caps/cycle_thresholds", "3fff"},
     {PMU "caps/psb_periods", "3f"},
@@ -95,6 +96,11 @@ static void branch(void *hardware, int cpu, uint64_t now, const struct ht_transf
     ht_pt_unit_branch(unit_of(hardware, cpu), now, transfer);
 }
 
+static void branch_out(void *hardware, int cpu, uint64_t now, const struct ht_transfer *transfer)
+{
+    ht_pt_unit_branch_out(unit_of(hardware, cpu), now, transfer);
+}
+
 static void leave(void *hardware, int cpu, uint64_t now, enum ht_departure why, uint64_t address)
 {
     ht_pt_unit_leave(unit_of(hardware, cpu), now, why, address);
@@ -137,6 +143,7 @@ const struct ht_emulator ht_pt_emulator = {
     .enter = enter,
     .branch = branch,
     .leave = leave,
+    .branch_out = branch_out,
     .stop = stop,
     .held = held,
     .alignment = 8,

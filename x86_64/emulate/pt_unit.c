@@ -190,6 +190,15 @@ void ht_pt_unit_branch(struct ht_pt_unit *unit, uint64_t now, const struct ht_tr
         put_psb(unit, now, branch->to);
 }
 
+/* The TIP.PGD replaces the branch's TNT or TIP. No return is compressed across disabled packets. */
+void ht_pt_unit_branch_out(struct ht_pt_unit *unit, uint64_t now, const struct ht_transfer *branch)
+{
+    pass_time(unit, now);
+    begin_timed_packet(unit, now);
+    put_ip(unit, TIP_PGD, branch->to);
+    unit->return_count = 0;
+}
+
 void ht_pt_unit_leave(struct ht_pt_unit *unit, uint64_t now, enum ht_departure why,
                       uint64_t address)
 {

@@ -47,6 +47,7 @@ struct ht_pt_unit {
 void ht_pt_unit_start(struct ht_pt_unit *unit, uint64_t now);
 void ht_pt_unit_enter(struct ht_pt_unit *unit, uint64_t now, uint64_t address);
 void ht_pt_unit_branch(struct ht_pt_unit *unit, uint64_t now, const struct ht_transfer *branch);
+void ht_pt_unit_branch_out(struct ht_pt_unit *unit, uint64_t now, const struct ht_transfer *branch);
 /* `address` is that of the first instruction that has not run. */
 void ht_pt_unit_leave(struct ht_pt_unit *unit, uint64_t now, enum ht_departure why,
                       uint64_t address);

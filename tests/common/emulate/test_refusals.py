@@ -31,12 +31,17 @@ def refusal(arch: str, folder: Path, *arguments: Word, status: int, **environmen
         ("-e cpu-clock", "only traces"),
         ("-e PMU//u -e cpu-clock", "only traces"),
         ("-e PMU//k", "user mode only"),
-        ("-e PMU//u --filter main", "--filter"),
     ],
 )
 def test_options(arch: str, options: str, reason: str, tmp_path: Path) -> None:
     words = options.replace("PMU", PMUS[arch]).split()
     assert reason in refusal(arch, tmp_path, *words, build(arch, "calls.c"), status=2)
+
+
+@pytest.mark.parametrize("arch, action", [("arm64", "start"), ("x86_64", "tracestop")])
+def test_a_filter_that_is_no_range(arch: str, action: str, tmp_path: Path) -> None:
+    words = "-e", f"{PMUS[arch]}//u", "--filter", f"{action} main"
+    assert "no start" in refusal(arch, tmp_path, *words, build(arch, "calls.c"), status=2)
 
 
 def test_a_term_that_the_model_lacks(tmp_path: Path) -> None:
