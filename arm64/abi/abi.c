@@ -63,6 +63,10 @@ const struct ht_abi ht_arm64_abi = {
     .pc_bit = 32,
     .stack_pointer = 31,
     .pc_number = 32,
+    .frame_pointer = 29,
+    .link_register = 30,
+    .sigreturn_code = UINT64_C(0xd4000001d2801168), /* mov x8, #__NR_rt_sigreturn; svc #0 */
+    .signal_registers = 128 + 176 + 8, /* past siginfo_t, to uc_mcontext, past fault_address */
     /* Linux maps nothing above 48 bits unless a program asks it to. */
     .signature_mask = ~UINT64_C(0) << 48,
 };

@@ -26,6 +26,13 @@ struct ht_abi {
     uint8_t pc_bit;
     uint8_t stack_pointer; /* a DWARF number */
     uint8_t pc_number;     /* likewise */
+    uint8_t frame_pointer; /* likewise */
+    uint8_t link_register; /* likewise, or 0 where a call pushes its return address */
+    /* Where the kernel's signal trampoline has no unwind information: its code, and how far above
+     * the stack pointer the interrupted registers lie, by DWARF number and with the pc after them.
+     */
+    uint64_t sigreturn_code;
+    uint16_t signal_registers;
     /* The bits of a user return address that may hold a signature instead. */
     uint64_t signature_mask;
 };

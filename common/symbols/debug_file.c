@@ -4,13 +4,10 @@
 
 #include "common/base/cursor.h"
 #include "common/base/text.h"
+#include "common/symbols/packed_elf.h"
 #include "common/symbols/rooted_path.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
-
-enum {
-    MAX_MINI_DEBUG_BYTES = 128 << 20
-};
 
 char *ht_build_id_path(const char *folder, const struct ht_build_id *id, const char *suffix)
 {
@@ -120,24 +117,10 @@ struct ht_elf *ht_debug_file_mini(const struct ht_elf *elf, struct ht_notices *n
 {
     const struct ht_bytes packed =
         ht_elf_section_bytes(elf, ht_elf_section_named(elf, ".gnu_debugdata"));
-    lzma_ret result = LZMA_BUF_ERROR;
     struct ht_error err;
+    struct ht_elf *mini = packed.size ? ht_elf_open_xz(packed, elf->path, &err) : NULL;
 
-    if (!packed.size)
-        return NULL;
-    for (size_t room = 8 * packed.size; result == LZMA_BUF_ERROR && room <= MAX_MINI_DEBUG_BYTES;
-         room *= 2) {
-        HT_AUTO_FREE uint8_t *file = ht_resize(NULL, room, 1);
-        uint64_t memory_limit = MAX_MINI_DEBUG_BYTES;
-        size_t read = 0;
-        size_t size = 0;
-
-        result = lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.data, &read, packed.size,
-                                           file, &size, room);
-        if (result == LZMA_OK)
-            return ht_elf_open_copy((struct ht_bytes){file, size}, elf->path, &err);
-    }
-    ht_warn(notices, "the MiniDebugInfo of %s is damaged, or unpacks to more than %s", elf->path,
-            ht_size(MAX_MINI_DEBUG_BYTES).text);
-    return NULL;
+    if (packed.size && !mini)
+        ht_warn(notices, "MiniDebugInfo is not used: %s", err.message);
+    return mini;
 }

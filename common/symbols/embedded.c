@@ -7,6 +7,7 @@
 #include "common/base/file.h"
 #include "common/base/text.h"
 #include "common/symbols/image_private.h"
+#include "common/symbols/packed_elf.h"
 
 /* All that is unpacked may take this much, and so many times the packed size more. Code packs to
  * about a third. */
@@ -100,22 +101,24 @@ static bool unpack(struct packed_file file, int fd, struct ht_error *err)
     return true;
 }
 
-/* False where there is no such file. Where it is past the limit, `err` says so. */
-static bool take(struct ht_embedded *embedded, const char *key, struct packed_file *file,
-                 struct ht_error *err)
+static bool find(struct ht_embedded *embedded, const char *key, struct packed_file *file)
 {
     HT_HOLD(&embedded->lock);
 
-    if (shgeti(embedded->files, key) < 0)
-        return false;
     *file = shget(embedded->files, key);
-    if (file->size > embedded->allowance)
-        ht_fail(err,
-                "its %s are past the limit on all unpacked files, which is %s and %d times "
-                "their packed size",
-                ht_size(file->size).text, ht_size(FREE_ALLOWANCE).text, MAX_RATIO);
-    else
-        embedded->allowance -= file->size;
+    return shgeti(embedded->files, key) >= 0;
+}
+
+static bool allow(struct ht_embedded *embedded, uint64_t size, struct ht_error *err)
+{
+    HT_HOLD(&embedded->lock);
+
+    if (size > embedded->allowance)
+        return ht_fail(err,
+                       "its %s are past the limit on all unpacked files, which is %s and %d times "
+                       "their packed size",
+                       ht_size(size).text, ht_size(FREE_ALLOWANCE).text, MAX_RATIO);
+    embedded->allowance -= size;
     return true;
 }
 
@@ -128,12 +131,15 @@ struct ht_elf *ht_embedded_open(struct ht_embedded *embedded,
     struct ht_error err = {0};
     struct ht_elf *elf = NULL;
 
-    if (!take(embedded, key, &file, &err))
+    if (!find(embedded, key, &file))
         return NULL;
     HT_AUTO_FREE char *name = ht_format("the embedded copy of %s", identity->path);
     HT_AUTO_FD const int fd = memfd_create("hwtrace", MFD_CLOEXEC);
-    if (!err.kind && unpack(file, fd, &err))
+    if (allow(embedded, file.size, &err) && unpack(file, fd, &err))
         elf = ht_elf_open_fd(fd, name, &err);
+    /* Otherwise the two ratios would multiply. */
+    if (elf && !allow(embedded, ht_elf_inflation(elf), &err))
+        ht_elf_close(HT_STEAL(elf));
     if (!elf)
         ht_warn(notices, "%s is not used: %s", name, err.message);
     return elf;

@@ -1,5 +1,7 @@
 #include "common/symbols/kernel_image.h"
 
+#include <fnmatch.h>
+
 #include "common/base/file.h"
 #include "common/symbols/elf_symbols.h"
 #include "common/symbols/embedded.h"
@@ -141,10 +143,9 @@ static void hunt_vmlinux(struct ht_hunt *hunt)
 static void hunt_module(struct ht_hunt *hunt)
 {
     const char *path = hunt->identity->path;
-    const char *suffix = strrchr(path, '.');
 
-    /* A module that is stored compressed has its symbols in kallsyms. */
-    if (!suffix || strcmp(suffix, ".ko") != 0) {
+    /* A module that is packed in another way has its symbols in kallsyms. */
+    if (fnmatch("*.ko", path, 0) && fnmatch("*.ko.xz", path, 0)) {
         ht_hunt_in_stores(hunt, "");
         return;
     }

@@ -7,6 +7,7 @@
 #include "common/symbols/debuginfod.h"
 #include "common/symbols/embedded.h"
 #include "common/symbols/folder_index.h"
+#include "common/symbols/packed_elf.h"
 #include "common/symbols/rooted_path.h"
 
 static bool matches(const struct ht_hunt *hunt, const struct ht_elf *elf, struct ht_error *why)
@@ -59,7 +60,8 @@ void ht_hunt_at(struct ht_hunt *hunt, const char *path)
 
     if (hunt->found.elf || !path)
         return;
-    struct ht_elf *elf = ht_elf_open(path, &why);
+    errno = 0;
+    struct ht_elf *elf = ht_elf_open_packed(path, &why);
     if (!elf && errno != ENOENT && errno != ENOTDIR)
         refuse(hunt, &why);
     consider(hunt, elf, true);

@@ -2,7 +2,7 @@
 
 #include "common/base/cursor.h"
 #include "common/symbols/image_private.h"
-#include "common/symbols/unwinder.h"
+#include "common/symbols/unwind_convention.h"
 
 struct walk {
     const struct ht_history *history;
@@ -11,6 +11,7 @@ struct walk {
     uint32_t limit;
     struct ht_sample_stack *stack;
     const struct ht_abi *abi; /* of the latest frame that had a file, or NULL */
+    bool guessed;             /* a step has gone by the frame pointer */
 };
 
 enum address_kind {
@@ -126,6 +127,40 @@ static enum ht_stack_end end_of(enum ht_step_result result, const struct ht_step
     return step->ran_off_stack ? HT_STACK_COPY_ENDS : HT_STACK_BAD_FRAME;
 }
 
+/* A PLT stub leaves the stack as it found it. */
+static bool is_at_entry(const struct ht_stack_frame *frame)
+{
+    const struct ht_symbol *symbol = ht_image_symbol(frame->region->image, frame->offset);
+
+    return symbol && symbol->name[0] != '.' && !strstr(symbol->name, ".cold") &&
+           (symbol->plt || symbol->offset == frame->offset);
+}
+
+static bool returns_to_code(const struct walk *walk, const struct ht_step *step)
+{
+    return ht_history_region(walk->history, walk->space,
+                             (step->caller.pc & ~step->abi->signature_mask) - 1);
+}
+
+static enum ht_step_result step_out(struct walk *walk, const struct ht_stack_frame *frame,
+                                    enum address_kind kind, struct ht_step *step)
+{
+    struct ht_image *image = frame->region->image;
+    enum ht_step_result result =
+        ht_step_out_of_signal(step, ht_image_code(image, frame->offset + (kind == RETURN_ADDRESS)));
+
+    if (result == HT_STEP_NO_INFO && step->callee.known >> step->abi->stack_pointer & 1)
+        result = ht_unwind_step(image, step);
+    if (result != HT_STEP_NO_INFO)
+        return result;
+    const bool exact = kind == EXACT && is_at_entry(frame);
+    result = exact ? ht_step_out_of_entry(step) : ht_step_by_frame_pointer(step);
+    if (result != HT_STEP_DONE || !returns_to_code(walk, step))
+        return HT_STEP_NO_INFO;
+    walk->guessed |= !exact;
+    return result;
+}
+
 static enum ht_stack_end unwind(struct walk *walk, const struct ht_abi *abi)
 {
     struct ht_registers registers = {0};
@@ -144,7 +179,7 @@ static enum ht_stack_end unwind(struct walk *walk, const struct ht_abi *abi)
             return HT_STACK_NO_UNWIND_INFO;
         if (ht_image_file(frame->region->image)->machine != abi->elf_machine)
             return HT_STACK_UNSUPPORTED;
-        const enum ht_step_result result = ht_unwind_step(frame->region->image, &step);
+        const enum ht_step_result result = step_out(walk, frame, kind, &step);
         if (result != HT_STEP_DONE)
             return end_of(result, &step);
         if (!step.caller.pc)
@@ -197,6 +232,8 @@ void ht_sample_stack(const struct ht_history *history, const struct ht_sample *s
         stack->end = unwind(&walk, walk.abi = sampled_abi(&walk));
     else if (lbr)
         follow_branches(&walk);
+    if (walk.guessed && stack->end != HT_STACK_LIMIT && stack->end != HT_STACK_COPY_ENDS)
+        stack->end = HT_STACK_GUESSED;
     if (!arrlenu(stack->frames))
         push(&walk, sample->ip, EXACT, false);
 }
@@ -212,6 +249,9 @@ const char *ht_stack_end_reason(enum ht_stack_end end)
                                   "DIR or --symfs DIR",
         [HT_STACK_NO_UNWIND_INFO] = "its last frame has no unwind information; build that code "
                                     "with -fasynchronous-unwind-tables, or give its debug file",
+        [HT_STACK_GUESSED] = "a frame has no unwind information and was passed by its frame "
+                             "pointer, so a caller may be missing; build that code with "
+                             "-fasynchronous-unwind-tables",
         [HT_STACK_BAD_FRAME] = "the unwind information of its last frame does not fit the stack",
         [HT_STACK_UNSUPPORTED] = "only 64-bit Arm and x86 processes are unwound, from samples "
                                  "that hold their registers",

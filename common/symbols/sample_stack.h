@@ -25,6 +25,7 @@ enum ht_stack_end {
     HT_STACK_COPY_ENDS,    /* it goes on beyond the bytes that were copied */
     HT_STACK_MISSING_CODE, /* the last frame's file was not found, or nothing is mapped there */
     HT_STACK_NO_UNWIND_INFO,
+    HT_STACK_GUESSED, /* it goes on by frame pointers where there is no unwind information */
     HT_STACK_BAD_FRAME,
     HT_STACK_UNSUPPORTED, /* the architecture, or a 32-bit process */
 };

@@ -84,4 +84,5 @@ const struct ht_abi ht_x86_64_abi = {
     .pc_bit = PERF_REG_X86_IP,
     .stack_pointer = 7,
     .pc_number = 16,
+    .frame_pointer = 6,
 };

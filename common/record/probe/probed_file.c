@@ -7,6 +7,7 @@
 #include "common/record/probe/kernel_sites.h"
 #include "common/record/probe/load_address.h"
 #include "common/symbols/elf_symbols.h"
+#include "common/symbols/packed_elf.h"
 
 struct lookup {
     const char *name;
@@ -35,7 +36,7 @@ static void try_path(struct lookup *lookup, const char *path)
     const struct ht_elf *program = lookup->program;
     struct ht_error ignored;
 
-    if (lookup->found || !path || !(lookup->found = ht_elf_open(path, &ignored)))
+    if (lookup->found || !path || !(lookup->found = ht_elf_open_packed(path, &ignored)))
         return;
     if (!lookup->found->handle || (program && program->handle &&
                                    program->header.e_machine != lookup->found->header.e_machine))
@@ -104,7 +105,7 @@ struct ht_binary *ht_probed_file(const char *name, const struct ht_probe_context
 {
     HT_AUTO_FREE char *mapped = context->pid ? ht_mapped_file(context->pid, name) : NULL;
     const bool bare = !mapped && !strchr(name, '/');
-    struct ht_elf *elf = bare ? look_up(name, context) : ht_elf_open(mapped ?: name, err);
+    struct ht_elf *elf = bare ? look_up(name, context) : ht_elf_open_packed(mapped ?: name, err);
 
     if (!elf && bare)
         ht_fail(err, "no program or library named %s was found; give its path", name);

@@ -1,7 +1,10 @@
 """The kernel's symbols, from a vmlinux, a module's file or kallsyms, under KASLR."""
 
+import lzma
 import shutil
 from pathlib import Path
+
+import pytest
 
 from tests.common.symbols.inspection import build_id, example, names, nm
 from tests.support.perfdata import PerfData
@@ -64,9 +67,11 @@ def test_vmlinux(tmp_path: Path) -> None:
     assert found == ["[unknown]"] and "does not match the recording" in warnings
 
 
-def test_a_modules_file_gives_names_and_relocated_lines(tmp_path: Path) -> None:
+@pytest.mark.parametrize("name", ["mod.ko", "mod.ko.xz"])
+def test_a_modules_file_gives_names_and_relocated_lines(tmp_path: Path, name: str) -> None:
     (tmp_path / "mod.c").write_text("int one(void) { return 1; }\nint two(void) { return 2; }\n")
     run("gcc", "-g", "-c", tmp_path / "mod.c", "-o", tmp_path / "mod.ko")
-    data = recording(MODULE + nm(tmp_path / "mod.ko")["two"], module="/lib/modules/mod.ko")
+    data = recording(MODULE + nm(tmp_path / "mod.ko")["two"], module=f"/lib/modules/{name}")
+    (tmp_path / "mod.ko.xz").write_bytes(lzma.compress((tmp_path / "mod.ko").read_bytes()))
     found, _ = names(data, tmp_path, "--binaries", tmp_path, "-F", "ip,sym,srcline")
     assert found == ["two", "mod.c:2"]

@@ -1,13 +1,16 @@
 """Where a recording's files are looked for, and which are refused."""
 
 import os
+import re
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
 
 from tests.common.symbols.inspection import build_id, example, names, nm
 from tests.support.perfdata import PerfData
+from tests.support.programs import run
 
 BASE = 0x555500000000
 FOUND, UNKNOWN = ["outer"], ["[unknown]"]
@@ -103,3 +106,14 @@ def test_an_embedded_copy_past_the_limit_is_not_unpacked(tmp_path: Path) -> None
     data.features[232] = data.features[232].replace(stated, (1 << 29).to_bytes(8, "little"), 1)
     found, warnings = names(data, tmp_path)
     assert found == UNKNOWN and "past the limit" in warnings
+
+
+def test_compressed_sections_count_towards_that_limit(tmp_path: Path) -> None:
+    program = example("-gz=zlib")
+    content = bytearray(program.read_bytes())
+    sections = run("readelf", "-SW", program).stdout
+    (offset,) = re.findall(r"\.debug_info +PROGBITS +\w+ (\w+)", sections)
+    struct.pack_into("<Q", content, int(offset, 16) + 8, 1 << 29)
+    data = recording("/absent", checked=False)
+    data.embed("/absent", bytes(content), build_id(program))
+    assert "past the limit" in names(data, tmp_path)[1]

@@ -9,7 +9,9 @@ from typing import Any
 
 import pytest
 
-from tests.common.symbols.inspection import PROGRAMS, Stack, build_id, in_order, nm, stacks
+from tests.common.symbols.inspection import (
+    PROGRAMS, Stack, build_id, in_order, listing, nm, stacks,
+)
 from tests.support.emulated import build
 from tests.support.perfdata import USER, USUAL, Event, PerfData, Sample, record, words
 from tests.support.programs import run
@@ -92,7 +94,28 @@ def test_an_unfinished_stack_keeps_its_frames_and_says_why(tmp_path: Path, arch:
 
     bare = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-Wl,--eh-frame-hdr")
     stack = only_stack(dwarf_sample(arch, sampler(arch, *bare)), tmp_path)
-    assert stack.functions == CALLS[:1] and "no unwind information" in stack.reason
+    assert stack.functions[0] == CALLS[0] and "no unwind information" in stack.reason
+
+
+@pytest.mark.parametrize("arch", ["x86_64", "arm64"])
+def test_code_without_unwind_information_is_passed_by_frame_pointers(
+    tmp_path: Path, arch: str
+) -> None:
+    bare = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-Wl,--eh-frame-hdr")
+    stack = only_stack(dwarf_sample(arch, sampler(arch, *bare, "-O0")), tmp_path)
+    assert stack.functions[:4] == CALLS and "a caller may be missing" in stack.reason
+
+
+def test_an_arm64_plt_stub_has_no_unwind_information_but_returns_by_x30(tmp_path: Path) -> None:
+    program = build("arm64", PROGRAMS / "inlined.c", "-no-pie")
+    functions = listing(program).functions
+    data = mapped("arm64", program, Sample.REGS_USER | Sample.STACK_USER)
+    stub, caller = functions["puts@plt"] + 4, functions["_start"] + 8
+    registers = words(*[0] * 30, caller, 0x7000, stub)
+    body = words(1, stub, 1 << 32 | 1, 1, 0, 1, 2) + registers + words(8, 0, 8)
+    data.records.append(record(9, body, USER))
+    stack = only_stack(data, tmp_path)
+    assert stack.functions == ["puts@plt", "_start"] and not stack.reason
 
 
 def test_a_return_address_belongs_to_the_call_before_it(tmp_path: Path) -> None:

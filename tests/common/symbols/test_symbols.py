@@ -72,6 +72,14 @@ def test_cxx_and_rust_names_are_demangled_and_all_stay_text(tmp_path: Path) -> N
     assert set(expected.values()) <= set(listing(path).functions)
 
 
+def test_a_name_that_would_demangle_to_terabytes_stays_as_it_is(tmp_path: Path) -> None:
+    """Each template argument is a pair of the one before it."""
+    doubling = "".join(f"S0_IS{n}_S{n}_E" for n in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    name = f"_Z1fI1PIiiE{doubling}Evv"
+    path = library(tmp_path, f"int {name}(void) {{ return 1; }}")
+    assert name in listing(path, timeout=10).functions
+
+
 @pytest.mark.parametrize(
     "arch, flags",
     [

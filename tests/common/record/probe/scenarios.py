@@ -16,9 +16,10 @@ def resolver(arch: str) -> Path:
 
 
 def check_resolver(recording: Path) -> None:
-    first, child, thread = stacks(recording)
+    first, child, thread, handler = stacks(recording)
     assert in_order(["inet_pton", "getaddrinfo", "main"], first.functions)
     assert in_order(["inet_pton", "getaddrinfo", "in_child", "main"], child.functions)
     assert in_order(["inet_pton", "getaddrinfo", "in_thread"], thread.functions)
+    assert in_order(["inet_pton", "getaddrinfo", "in_handler", "main"], handler.functions)
     assert first.pid == first.tid == thread.pid != thread.tid and child.pid != first.pid
     assert all(len(stack.functions) <= 8 for stack in (first, child, thread))

@@ -1,6 +1,8 @@
-/* Resolves a numeric address in the first thread, in a child process and in a second thread. */
+/* Resolves a numeric address in the first thread, a child process, a second thread and a signal
+ * handler. */
 #include <netdb.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,6 +29,12 @@ __attribute__((noinline)) static void in_child(void)
     _exit(0);
 }
 
+static void in_handler(int number)
+{
+    (void)number;
+    resolve();
+}
+
 int main(void)
 {
     pthread_t thread;
@@ -36,5 +44,7 @@ int main(void)
     if (!fork())
         in_child();
     wait(&status);
-    return status || pthread_create(&thread, NULL, in_thread, NULL) || pthread_join(thread, NULL);
+    return status || pthread_create(&thread, NULL, in_thread, NULL) || pthread_join(thread, NULL) ||
+           sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL) ||
+           kill(getpid(), SIGUSR1);
 }
