@@ -13,6 +13,8 @@ struct process {
     const struct ht_exec **execs; /* a vector, by time */
     struct place place;
     struct place before_segment;
+    uint64_t last_chunk; /* where it was last met: the chunk's time, and the stream */
+    uint32_t last_stream;
 };
 
 struct ht_exec_trail {
@@ -25,6 +27,7 @@ struct ht_exec_trail {
         uint64_t value;
     } * chunk_starts;
     struct ht_time_range start; /* the segment starts within this */
+    uint32_t stream;
 };
 
 static void warn_of(const struct ht_capture *capture, const struct ht_image *image)
@@ -112,6 +115,7 @@ void ht_exec_trail_next_segment(struct ht_exec_trail *trail, const struct ht_seg
     /* A time in nanoseconds has no place among untimed records. */
     trail->start.last =
         is_in_nanoseconds(trail->capture->trace) ? UINT64_MAX : segment->sideband_time;
+    trail->stream = segment->stream;
     trail->start.first = hmget(trail->chunk_starts, trail->start.last);
 }
 
@@ -136,6 +140,16 @@ static bool move_to(struct process *process, size_t program)
     return true;
 }
 
+/* Any program from `first` to `last` may be the one that runs. */
+static void doubt(const struct ht_exec_trail *trail, const struct process *process, size_t first,
+                  size_t last)
+{
+    while (first < last && !process->execs[first]->over_earlier)
+        first++;
+    if (first < last)
+        warn_of(trail->capture, process->execs[first]->over_earlier);
+}
+
 /* NULL where it has no exec. */
 static struct process *meet(struct ht_exec_trail *trail, int32_t pid)
 {
@@ -149,6 +163,11 @@ static struct process *meet(struct ht_exec_trail *trail, int32_t pid)
 
     const size_t first = program_at(process, trail->start.first);
     const size_t last = program_at(process, trail->start.last);
+    /* The CPUs that share a sink are decoded one after another, and not as the process moved. */
+    if (process->last_chunk == trail->start.last && process->last_stream != trail->stream)
+        doubt(trail, process, first, last);
+    process->last_chunk = trail->start.last;
+    process->last_stream = trail->stream;
     move_to(process, HT_MIN(HT_MAX(process->place.program, first), last));
     return process;
 }
@@ -204,12 +223,7 @@ static bool lose(const struct ht_exec_trail *trail, struct process *process, boo
 {
     const size_t last = program_at(process, trail->start.last);
 
-    for (size_t i = process->place.program; i < last; i++) {
-        if (process->execs[i]->over_earlier) {
-            warn_of(trail->capture, process->execs[i]->over_earlier);
-            break;
-        }
-    }
+    doubt(trail, process, process->place.program, last);
     return probably && last > process->place.program && move_to(process, last);
 }
 

@@ -43,6 +43,13 @@ def test_programs_at_one_address_are_told_apart(arch: str, linking: str, tmp_pat
     assert addresses("--engine=verify", made.data) == made.path
 
 
+def test_a_child_is_followed_across_cpus() -> None:
+    first, second = (build("arm64", name, "-no-pie") for name in ("children.c", "calls.c"))
+    made = record("arm64", first, second, terms="timestamp=0", per_thread=False, tick=700)
+    assert {tid: addresses("--tid", tid, made.data) for tid in made.paths} == made.paths
+    assert not summary(made.data)["warnings"]
+
+
 @each_architecture
 def test_a_replaced_library_is_warned_of_only_without_time(arch: str) -> None:
     command = build(arch, "loader.c"), *libraries(arch)
