@@ -39,7 +39,10 @@ def test_programs_at_one_address_are_told_apart(arch: str, linking: str, tmp_pat
     for data in made.data, in_one_slice(made.data, tmp_path):
         assert addresses("--jobs=3", data) == made.path
         result = summary(data)
-        assert (result["instructions"], result["warnings"]) == (len(made.path), [])
+        assert result["instructions"] == len(made.path)
+        # That one slice holds the trace IDs of several CPUs, whose order is then unknown.
+        doubtful = arch == "arm64" and data != made.data
+        assert [DOUBT in warning for warning in result["warnings"]] == [True] * doubtful
     assert addresses("--engine=verify", made.data) == made.path
 
 
