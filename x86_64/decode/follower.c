@@ -15,10 +15,25 @@ void ht_pt_follower_release(struct ht_pt_follower *follower)
     arrfree(follower->route.steps);
 }
 
+static void emit_step(struct ht_pt_follower *follower, ht_step step)
+{
+    if (!follower->trial)
+        ht_walker_step(follower->walker, step);
+}
+
+static inline __attribute__((always_inline)) void emit_event(struct ht_pt_follower *follower,
+                                                             struct ht_event event)
+{
+    if (!follower->trial)
+        ht_walker_event(follower->walker, event);
+}
+
 static void report_time(struct ht_pt_follower *follower)
 {
     struct ht_pt_clock *clock = &follower->reader.clock;
 
+    if (follower->trial)
+        return;
     /* Cycles that passed while nothing was traced belong to no instruction. */
     if (follower->state == HT_PT_OFF)
         clock->cycles = 0;
@@ -30,7 +45,7 @@ static inline __attribute__((always_inline)) void report(struct ht_pt_follower *
                                                          struct ht_event event)
 {
     report_time(follower);
-    ht_walker_event(follower->walker, event);
+    emit_event(follower, event);
 }
 
 static void forget_path(struct ht_pt_follower *follower)
@@ -45,9 +60,11 @@ static void lose(struct ht_pt_follower *follower, enum ht_gap cause, uint64_t ad
                  uint64_t skipped)
 {
     follower->last_gap = (struct ht_event){.kind = HT_EVENT_GAP, .gap = cause, .address = address};
-    ht_walker_event(follower->walker,
-                    (struct ht_event){
-                        .kind = HT_EVENT_GAP, .gap = cause, .address = address, .value = skipped});
+    if (follower->trial)
+        ht_pt_trial_note_gap(follower, cause, address);
+    emit_event(follower,
+               (struct ht_event){
+                   .kind = HT_EVENT_GAP, .gap = cause, .address = address, .value = skipped});
     forget_path(follower);
 }
 
@@ -60,7 +77,7 @@ static const struct ht_image *image_at(const struct ht_pt_follower *follower, ui
 
 static void lose_to_mismatch(struct ht_pt_follower *follower, uint64_t address)
 {
-    follower->suspect = image_at(follower, address);
+    follower->suspect = follower->trial ? NULL : image_at(follower, address);
     lose(follower, HT_GAP_CODE_MISMATCH, address, 0);
 }
 
@@ -127,7 +144,7 @@ static bool emit_route(struct ht_pt_follower *follower)
             return false;
         }
         if (i + route->ends_in_maker < arrlenu(route->steps)) {
-            ht_walker_step(follower->walker, route->steps[i]);
+            emit_step(follower, route->steps[i]);
             note_call(follower, route->steps[i]);
         }
     }
@@ -171,7 +188,7 @@ static const struct ht_block *maker(const struct ht_pt_follower *follower)
 static void emit_maker(struct ht_pt_follower *follower, bool taken)
 {
     report_time(follower);
-    ht_walker_step(follower->walker, arrlast(follower->route.steps) | taken);
+    emit_step(follower, arrlast(follower->route.steps) | taken);
 }
 
 /* libipt leaves a call on its stack unless the return is compressed. */
@@ -185,6 +202,8 @@ static void note_plain_return(struct ht_pt_follower *follower)
 
 static void branch_indirectly(struct ht_pt_follower *follower, const struct ht_pt_item *item)
 {
+    if (follower->trial)
+        ht_pt_trial_agree(follower->trial, maker(follower)->region->image);
     emit_maker(follower, true);
     note_call(follower, arrlast(follower->route.steps));
     note_plain_return(follower);
@@ -264,10 +283,9 @@ static void take_target(struct ht_pt_follower *follower, const struct ht_pt_item
 void ht_pt_follower_begin(struct ht_pt_follower *follower, uint64_t address)
 {
     report_time(follower);
-    if (follower->segment->base.follows_switches)
+    if (follower->segment->base.follows_switches && !follower->trial)
         ht_pt_await_thread(&follower->keeper, &follower->reader.clock);
-    ht_walker_event(follower->walker,
-                    (struct ht_event){.kind = HT_EVENT_BEGIN, .address = address});
+    emit_event(follower, (struct ht_event){.kind = HT_EVENT_BEGIN, .address = address});
     go_to(follower, address);
 }
 
@@ -383,7 +401,13 @@ static void take_sync(struct ht_pt_follower *follower, const struct ht_pt_item *
 
     follower->returns.depth = 0;
     follower->last_gap = (struct ht_event){0};
-    follower->suspect = NULL;
+    if (!follower->trial) {
+        ht_pt_hold_trial(follower, item);
+    } else {
+        follower->trial->syncs++;
+        if (follower->state == HT_PT_ON)
+            ht_pt_trial_agree(follower->trial, image_at(follower, item->from));
+    }
     /* In mid-trace, libipt takes only a TIP.PGE as a beginning. */
     follower->guide_is_behind |= item->has_from && follower->state == HT_PT_OFF;
     if (!item->has_from)
@@ -431,6 +455,8 @@ void ht_pt_follower_start(struct ht_pt_follower *follower, const struct ht_segme
     const uint8_t *data = segment->data.data;
 
     follower->segment = segment;
+    follower->suspect = follower->convict = NULL;
+    follower->tried = false;
     follower->reader = (struct ht_pt_reader){.parser = {data, data + segment->own_size, 0}};
     ht_pt_timekeeper_start(&follower->keeper, segment, &follower->reader.clock);
     forget_path(follower);

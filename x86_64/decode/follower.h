@@ -6,8 +6,7 @@
 #include "x86_64/decode/return_stack.h"
 #include "x86_64/decode/route.h"
 #include "x86_64/decode/timekeeper.h"
-
-struct ht_pt_follower;
+#include "x86_64/decode/trial.h"
 
 /* A second decoder, which has the last word on which instructions ran. */
 struct ht_pt_guide {
@@ -44,6 +43,9 @@ struct ht_pt_follower {
     struct ht_event last_gap;
     /* Code that did not match. The path is not picked up in it before the next PSB. */
     const struct ht_image *suspect;
+    const struct ht_image *convict; /* stays the suspect at each PSB, until a trial clears it */
+    bool tried;                     /* a trial has been held in this segment */
+    struct ht_pt_trial *trial;      /* in a copy that looks ahead, and reports nothing */
 
     const struct ht_pt_guide *guide; /* NULL in the tuned engine */
     bool guide_is_behind;            /* it must restart before it is asked again */

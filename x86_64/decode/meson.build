@@ -17,6 +17,7 @@ decode_sources += files(
   'stretch.c',
   'timekeeper.c',
   'trace.c',
+  'trial.c',
   'tuned.c',
 )
 decode_sources += libipt.found() ? files('feed.c', 'reference.c') : files('reference_absent.c')

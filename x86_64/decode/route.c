@@ -51,17 +51,23 @@ enum ht_pt_arrival ht_pt_find_route(struct ht_pt_route *route, struct ht_walker 
 {
     const bool between = ht_pt_lies_between(item);
     ht_step landmark = 0;
+    uint64_t straight = 0; /* instructions since the last branch */
 
     if (route->steps)
         stbds_header(route->steps)->length = 0;
-    route->ends_in_maker = false;
+    route->ends_in_maker = route->runs_away = false;
     for (size_t count = 1; !between || ip != item->from; count++) {
         const ht_step step = ht_walker_enter(walker, ip, isa);
+        if (!step && straight > HT_BLOCK_MOST_INSTRUCTIONS) {
+            route->runs_away = true;
+            return HT_PT_ASTRAY;
+        }
         route->stop = ip;
         if (!step)
             return HT_PT_NO_CODE;
 
         const struct ht_block *block = ht_block_of(walker->blocks, step);
+        straight = block->branch ? 0 : straight + block->instructions;
         const ht_step cut =
             between && item->from - ip < block->size ? ht_walker_cut(walker, step, item->from) : 0;
         if (cut || made(walker, filters, block, item)) {

@@ -16,7 +16,8 @@ struct ht_pt_route {
     /* A vector. Where the last instruction made the item, the last step is not marked as taken. */
     ht_step *steps;
     bool ends_in_maker;
-    uint64_t stop; /* the address of the block at which the search ended */
+    bool runs_away; /* for thousands of instructions with no branch, and then off the code */
+    uint64_t stop;  /* the address of the block at which the search ended */
 };
 
 enum ht_pt_arrival ht_pt_find_route(struct ht_pt_route *route, struct ht_walker *walker,

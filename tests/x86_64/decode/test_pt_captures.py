@@ -62,26 +62,50 @@ def test_psb_times_equal_perfs(name: str) -> None:
 
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize(
-    "filling, cause", [(b"\0", "missing_code"), (b"\xeb\xfe\xeb\xfe\x90", "code_mismatch")]
+    "filling, cause",
+    [
+        (b"\0", "missing_code"),
+        (b"\xeb\xfe\xeb\xfe\x90", "code_mismatch"),
+        (b"\x90", "code_mismatch"),
+        (b"\xc3", "code_mismatch"),
+        (random.Random(1).randbytes(4099), "code_mismatch"),
+    ],
+    ids=["zeros", "loops", "nops", "returns", "noise"],
 )
-def test_zeros_and_endless_loops_count_nothing(
+def test_what_is_no_program_counts_nothing(
     tmp_path: Path, engine: str, filling: bytes, cause: str
 ) -> None:
     _, trace = mruby_start(tmp_path)
-    (tmp_path / "code").write_bytes((filling * 0xB6000)[:0xB6000])
+    (tmp_path / "code").write_bytes((filling * (0xB6000 // len(filling) + 1))[:0xB6000])
     arguments: list[Word] = ["--raw", "pt", "--image", f"{tmp_path}/code@0x400000", trace]
-    result = summary("--engine", engine, *arguments, status=None)
-    assert result["gaps"][cause] > 0
-    assert result["instructions"] < summary(*dump("mruby", trace))["instructions"] / 100
+    result = summary("--engine", engine, *arguments, status=1)
+    assert result["gaps"][cause] > 0 and result["instructions"] == 0
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_the_wrong_program_is_a_mismatch(engine: str) -> None:
+def test_the_wrong_program_counts_nothing(engine: str) -> None:
     image = f"{capture('pt/qemu/pages.dump')}@0x400000"
     arguments: list[Word] = ["--raw", "pt", "--image", image, capture("pt/mruby/trace.pt")]
-    result = summary("--engine", engine, *arguments, status=None)
-    assert result["gaps"]["code_mismatch"] > 200
-    assert result["instructions"] < 6_334_131 / 100
+    result = summary("--engine", engine, *arguments, status=1)
+    assert result["gaps"]["code_mismatch"] > 0 and result["instructions"] == 0
+
+
+@pytest.mark.parametrize("zeroed", [False, True])
+def test_missing_pages_are_no_mismatch(tmp_path: Path, zeroed: bool) -> None:
+    """As in a fuzzer's page cache, which leaves them out or holds zeros."""
+    _, trace = mruby_start(tmp_path)
+    code = bytearray(capture("pt/mruby/pages.dump").read_bytes())
+    pages = []
+    for at in range(0, len(code), 4096):
+        if at % (5 * 4096) == 0:
+            code[at : at + 4096] = bytes(4096)  # noqa: E203
+        if zeroed or at % (5 * 4096):
+            pages.append(f"code:{at}:4096@{0x400000 + at:#x}\n")
+    (tmp_path / "code").write_bytes(code)
+    (tmp_path / "map").write_text("".join(pages))
+    result = summary("--engine", "verify", "--raw", "pt", "--image-list", tmp_path / "map", trace)
+    assert result["gaps"]["missing_code"] > 0 == result["gaps"]["code_mismatch"]
+    assert result["instructions"] > summary(*dump("mruby", trace))["instructions"] / 2
 
 
 def test_a_cut_trace_gives_all_before_the_cut(tmp_path: Path) -> None:
