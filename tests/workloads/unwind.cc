@@ -14,10 +14,24 @@ struct guard {
     }
 };
 
+KEEP void tidied()
+{
+    cleanups = cleanups + 1;
+}
+
+struct tidy {
+    ~tidy()
+    {
+        tidied();
+    }
+};
+
 KEEP void inner(bool throws)
 {
-    if (throws)
+    if (throws) {
+        tidy held; // gcc puts both the throw and its landing pad in a cold part
         throw 7;
+    }
     std::longjmp(landing, 1);
 }
 

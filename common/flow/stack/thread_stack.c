@@ -125,14 +125,16 @@ static bool is_unwinding(const struct ht_thread_stack *stack)
 static void follow_indirect_jump(struct ht_thread_stack *stack, const struct ht_move *move)
 {
     const bool leaves_frame = stack->depth && top(stack)->home != move->home &&
-                              !(top(stack)->flags & FRAME_STUB) &&
-                              !(move->traits & (HT_TRAIT_ENTRY | HT_TRAIT_PART));
+                              !(top(stack)->flags & FRAME_STUB) && !(move->traits & HT_TRAIT_ENTRY);
+    /* A jump table may lead to a cold part. So may unwinding, but only if that made the call. */
+    const bool to_part = move->traits & HT_TRAIT_PART;
+    const bool unwinds = leaves_frame && is_unwinding(stack);
 
-    if (leaves_frame && is_unwinding(stack)) {
+    if (unwinds && !to_part) {
         land(stack, move);
         return;
     }
-    if (leaves_frame && !may_be_entry(move))
+    if (unwinds || (leaves_frame && !to_part && !may_be_entry(move)))
         return_to_frame(stack, move, MOST_SEARCHED_FRAMES);
     follow_jump(stack, move);
 }

@@ -40,6 +40,8 @@ def test_exceptions_and_longjmp(arch: str) -> None:
 
     assert paths_to("landed", data) <= {"main;landed", "main;main.cold;landed"}
     assert paths_to("inner", data) == {"main;guarded;middle;inner", "main;unguarded;middle;inner"}
+    (tidied,) = paths_to("tidied", data)
+    assert tidied.replace("inner.cold;", "") == "main;guarded;middle;inner;tidied"
     found = functions(data)
     for name, calls in ("main", 1), ("guarded", 5), ("inner", 10), ("landed", 10):
         assert found[name]["calls"] == calls
