@@ -1,12 +1,16 @@
 /* Line, function and branch coverage, as the tracefile that geninfo(1) describes. */
 #include <inttypes.h>
 
+#include "common/base/text.h"
 #include "tools/decode/views/export/binaries.h"
 #include "tools/decode/views/export/format.h"
+#include "tools/decode/views/export/line_role.h"
 #include "tools/decode/views/export/output.h"
+#include "tools/decode/views/report/source_text.h"
 
 enum {
-    MOST_INLINED_FRAMES = 64
+    MOST_INLINED_FRAMES = 64,
+    MOST_LABEL_LINES = 64, /* above one statement */
 };
 
 /* In the order of a file's section. */
@@ -24,11 +28,21 @@ struct fact {
     uint64_t order;   /* of a branch; or, of a line, which function holds this copy of it */
     uint64_t count;
     uint64_t taken;
+    /* A closing brace that only returns is no line to gcov. */
+    bool returns;
+    bool works;
 };
 
 struct coverage {
     struct fact *facts; /* a vector */
     uint64_t next_order;
+    /* Of the function in hand: where it starts, and a hash set of its later lines in that file. */
+    struct ht_source_line start;
+    struct {
+        uint32_t key;
+        bool value;
+    } * seen;
+    struct source_texts sources;
 };
 
 static void add_function(struct coverage *coverage, const struct ht_binary_counts *counts,
@@ -58,25 +72,78 @@ static void add_function(struct coverage *coverage, const struct ht_binary_count
     arrput(coverage->facts, fact);
 }
 
+static enum line_role role_of(struct coverage *coverage, const char *file, uint32_t line)
+{
+    return line_role_of(source_text_line(&coverage->sources, file, line));
+}
+
+/* gcov counts the first of the labels above a statement, for which DWARF has no row. */
+static void add_label(struct coverage *coverage, const struct ht_binary_counts *counts,
+                      const struct ht_line_range *range)
+{
+    const struct ht_source_line *at = &range->source;
+    struct fact fact = {at->file, FACT_LINE, 0, "", .order = coverage->next_order};
+
+    if (!coverage->start.file)
+        coverage->start = *at;
+    if (at->file != coverage->start.file || hmget(coverage->seen, at->line))
+        return;
+    hmput(coverage->seen, at->line, true);
+    for (uint32_t line = at->line - 1;
+         line > coverage->start.line && at->line - line <= MOST_LABEL_LINES; line--) {
+        const enum line_role role = role_of(coverage, at->file, line);
+        if (role == LINE_LABEL)
+            fact.line = line;
+        else if (role != LINE_BLANK && role != LINE_OPENING_BRACE)
+            break;
+    }
+    fact.count = ht_binary_most(counts, range->offset, 1);
+    if (fact.line)
+        arrput(coverage->facts, fact);
+}
+
+/* Whether an instruction on a closing brace is more than the epilogue: the call of a destructor, or
+ * the nop with which gcc marks that a function runs off its end. */
+static bool does_work(const struct ht_binary_counts *counts,
+                      const struct ht_counted_instruction *at)
+{
+    char text[256];
+
+    if (at->decoded.branch == HT_BRANCH_CALL) {
+        const struct ht_symbol *callee = ht_image_symbol(counts->image, at->decoded.target);
+        return !callee || !strstr(callee->raw_name, "__stack_chk_fail");
+    }
+    counts->arch->disassemble(ht_image_code(counts->image, at->offset), at->offset, at->isa, text,
+                              sizeof(text));
+    return strcmp(ht_trim(text), "nop") == 0;
+}
+
 static void add_range(struct coverage *coverage, const struct ht_binary_counts *counts,
                       const struct ht_line_range *range)
 {
-    struct fact fact = {
-        range->source.file,   FACT_LINE,
-        range->source.line,   "",
-        coverage->next_order, .count = ht_binary_most(counts, range->offset, range->size)};
+    const struct ht_source_line *source = &range->source;
+    const enum line_role role = role_of(coverage, source->file, source->line);
+    struct fact line = {source->file, FACT_LINE, source->line, "", .order = coverage->next_order};
 
-    arrput(coverage->facts, fact);
+    add_label(coverage, counts, range);
+    if (role == LINE_OPENING_BRACE)
+        return;
+    line.count = ht_binary_most(counts, range->offset, range->size);
     for (struct ht_counted_instruction at = {0};
          ht_binary_next_instruction(counts, range->offset, range->offset + range->size, &at);) {
-        if (!at.decoded.conditional || at.decoded.branch < HT_BRANCH_JUMP)
-            continue;
-        fact.kind = FACT_BRANCH;
-        fact.order = arrlenu(coverage->facts);
-        fact.count = at.count;
-        fact.taken = HT_MIN(at.taken, at.count);
-        arrput(coverage->facts, fact);
+        if (role == LINE_CLOSING_BRACE) {
+            line.returns |= at.decoded.branch == HT_BRANCH_RETURN;
+            line.works |= does_work(counts, &at);
+        } else if (at.decoded.conditional && at.decoded.branch >= HT_BRANCH_JUMP) {
+            struct fact branch = line;
+            branch.kind = FACT_BRANCH;
+            branch.order = arrlenu(coverage->facts);
+            branch.count = at.count;
+            branch.taken = HT_MIN(at.taken, at.count);
+            arrput(coverage->facts, branch);
+        }
     }
+    arrput(coverage->facts, line);
 }
 
 static bool add_binary(struct coverage *coverage, const struct ht_binary_counts *counts,
@@ -90,6 +157,8 @@ static bool add_binary(struct coverage *coverage, const struct ht_binary_counts 
 
         if (!i || symbol != current) {
             coverage->next_order++;
+            coverage->start.file = NULL;
+            hmfree(coverage->seen);
             if (symbol)
                 add_function(coverage, counts, symbol);
         }
@@ -136,8 +205,20 @@ static void sum_facts(struct coverage *coverage)
             facts[kept++] = fact;
         else if (fact.kind == FACT_FUNCTION || fact.order != order)
             facts[kept - 1].count += fact.count;
+        facts[kept - 1].returns |= fact.returns;
+        facts[kept - 1].works |= fact.works;
         order = fact.order;
     }
+    arrsetlen(coverage->facts, kept);
+}
+
+static void drop_epilogues(struct coverage *coverage)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < arrlenu(coverage->facts); i++)
+        if (!coverage->facts[i].returns || coverage->facts[i].works)
+            coverage->facts[kept++] = coverage->facts[i];
     arrsetlen(coverage->facts, kept);
 }
 
@@ -220,7 +301,8 @@ static bool write_lcov(struct inputs *inputs, const struct export_options *optio
     struct ht_binary_counts *all = ht_binary_counts_of(inputs->profile, false);
     HT_AUTO_ARRAY struct ht_binary_counts **chosen =
         binaries_choose(inputs->profile, all, options->binary, err);
-    struct coverage coverage = {0};
+    struct coverage coverage = {
+        .sources = {.job = inputs->job, .loss = "braces and labels are not counted as by gcov"}};
 
     if (!chosen)
         return false;
@@ -231,9 +313,12 @@ static bool write_lcov(struct inputs *inputs, const struct export_options *optio
             return false;
         ht_warn(inputs->job->notices, "left out of the coverage: %s", err->message);
     }
+    source_texts_release(&coverage.sources);
+    hmfree(coverage.seen);
     if (!coverage.facts)
         return ht_fail(err, "no binary that ran has source lines");
     sum_facts(&coverage);
+    drop_epilogues(&coverage);
     print_files(out, coverage.facts,
                 ht_profile_counter(inputs->profile, HT_TRACE_EVENT, HT_COUNTER_EMULATED));
     arrfree(coverage.facts);

@@ -7,6 +7,7 @@ view_sources += files(
   'folded.c',
   'html.c',
   'lcov.c',
+  'line_role.c',
   'output.c',
   'perfetto.c',
 )

@@ -2,13 +2,12 @@
 
 #include <inttypes.h>
 
-#include "common/base/file.h"
 #include "common/flow/profile/function_totals.h"
 #include "common/flow/profile/order.h"
 #include "tools/decode/views/report/functions.h"
+#include "tools/decode/views/report/source_text.h"
 
 enum {
-    MOST_SOURCE_BYTES = 16 << 20,
     MOST_FILLED_LINES = 8, /* without code, shown between two that have some */
     TAB_WIDTH = 4,
 };
@@ -141,36 +140,11 @@ static void sum_lines(struct annotation *annotation)
     arrsetlen(annotation->lines, kept);
 }
 
-/* A source file, read line by line. */
-struct source_text {
-    char *all;
-    char *rest; /* NULL at the end, or where the file cannot be read */
-    uint32_t lines_read;
-};
-
-static struct source_text open_source(const struct job *job, const char *file)
+/* For the caller to free. */
+static char *expand_tabs(const char *line)
 {
-    HT_AUTO_FREE char *path = ht_format("%s%s", job->input.search.symfs ?: "", file);
-    struct ht_error err;
-    char *all = ht_file_read_text(path, MOST_SOURCE_BYTES, &err);
-
-    if (!all)
-        ht_warn(job->notices, "source text is left out: %s", err.message);
-    return (struct source_text){all, all, 0};
-}
-
-/* A line after those read so far, for the caller to free; or NULL. */
-static char *read_line(struct source_text *source, uint32_t number)
-{
-    const char *line = NULL;
-
-    for (; source->rest && source->lines_read < number; source->lines_read++)
-        line = strsep(&source->rest, "\n");
-    if (!line || source->lines_read != number)
-        return NULL;
-
     HT_AUTO_ARRAY char *spaced = NULL;
-    for (; *line && strcmp(line, "\r") != 0; line++) {
+    for (; *line; line++) {
         do
             arrput(spaced, *line == '\t' ? ' ' : *line);
         while (*line == '\t' && arrlenu(spaced) % TAB_WIDTH);
@@ -179,10 +153,11 @@ static char *read_line(struct source_text *source, uint32_t number)
     return ht_printable(spaced);
 }
 
-static void put_line(struct table *table, struct source_text *source, struct ht_source_line place,
+static void put_line(struct table *table, struct source_texts *sources, struct ht_source_line place,
                      const struct source_line *counts)
 {
-    HT_AUTO_FREE char *text = read_line(source, place.line);
+    const char *line = source_text_line(sources, place.file, place.line);
+    HT_AUTO_FREE char *text = line ? expand_tabs(line) : NULL;
 
     put_counts(table, counts);
     if (!table->event)
@@ -195,7 +170,8 @@ static void put_line(struct table *table, struct source_text *source, struct ht_
 static struct table list_source(const struct annotation *annotation)
 {
     struct table table = start_table(annotation, "source");
-    struct source_text source = {0};
+    AUTO_SOURCE_TEXTS struct source_texts sources = {.job = annotation->inputs->job,
+                                                     .loss = "source text is left out"};
 
     if (!annotation->event)
         table_add_column(&table, "instructions", "Instructions", COLUMN_COUNT);
@@ -205,16 +181,14 @@ static struct table list_source(const struct annotation *annotation)
     for (size_t i = 0; i < arrlenu(annotation->lines); i++) {
         const struct source_line *line = &annotation->lines[i];
 
-        if (!i || line[-1].place.file != line->place.file) {
-            free(source.all);
-            source = open_source(annotation->inputs->job, line->place.file);
-        } else if (source.rest && line->place.line - line[-1].place.line <= MOST_FILLED_LINES) {
+        if (i && line[-1].place.file == line->place.file &&
+            line->place.line - line[-1].place.line <= MOST_FILLED_LINES &&
+            source_text_line(&sources, line->place.file, line->place.line)) {
             for (struct ht_source_line at = line[-1].place; ++at.line < line->place.line;)
-                put_line(&table, &source, at, NULL);
+                put_line(&table, &sources, at, NULL);
         }
-        put_line(&table, &source, line->place, line);
+        put_line(&table, &sources, line->place, line);
     }
-    free(source.all);
     return table;
 }
 

@@ -4,5 +4,6 @@ view_sources += files(
   'groups.c',
   'inputs.c',
   'report.c',
+  'source_text.c',
   'table.c',
 )

@@ -2,8 +2,10 @@
 
 import json
 import re
+import shutil
 import struct
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -23,24 +25,30 @@ def line_of(text: str) -> int:
     return number
 
 
+def gcov(arch: str, source: Path, folder: Path) -> Any:
+    run(f"{TRIPLETS[arch]}-gcc", "-O0", "--coverage", source, "-o", "covered", cwd=folder)
+    run(f"qemu-{TRIPLETS[arch].split('-')[0]}", "-L", sysroot(arch), folder / "covered")
+    text = run(f"{TRIPLETS[arch]}-gcov", "-btj", *folder.glob("*.gcda"), cwd=folder).stdout
+    (file,) = json.loads(text)["files"]
+    return file
+
+
+def line_counts(lcov: str) -> dict[int, int]:
+    return {int(line): int(count) for line, count in re.findall(r"^DA:(\d+),(\d+)", lcov, re.M)}
+
+
 @each_architecture
 def test_lcov_agrees_with_gcov(arch: str, tmp_path: Path) -> None:
-    run(f"{TRIPLETS[arch]}-gcc", "-O0", "--coverage", SOURCE, "-o", "covered", cwd=tmp_path)
-    run(f"qemu-{TRIPLETS[arch].split('-')[0]}", "-L", sysroot(arch), tmp_path / "covered")
-    gcov = run(f"{TRIPLETS[arch]}-gcov", "-btj", *tmp_path.glob("*.gcda"), cwd=tmp_path).stdout
-    (theirs,) = json.loads(gcov)["files"]
-
+    theirs = gcov(arch, SOURCE, tmp_path)
     info = export_to(tmp_path / "info", "lcov", record(arch, build(arch, SOURCE, "-O0")).data)
     text = info.read_text()
-    lines = {int(line): int(count) for line, count in re.findall(r"^DA:(\d+),(\d+)", text, re.M)}
+
     assert re.findall("^SF:(.*)", text, re.M) == [str(SOURCE)]
+    assert line_counts(text) == {line["line_number"]: line["count"] for line in theirs["lines"]}
     for line in theirs["lines"]:
         number = line["line_number"]
-        assert lines.pop(number) == line["count"], number
         ours = re.findall(rf"^BRDA:{number},\d+,\d+,(.*)", text.replace(",-\n", ",0\n"), re.M)
         assert sorted(map(int, ours)) == sorted(branch["count"] for branch in line["branches"])
-    # DWARF also gives the braces their prologues and epilogues.
-    assert {SOURCE.read_text().splitlines()[number - 1] for number in lines} <= {"{", "}"}
     assert {name: int(count) for count, name in re.findall(r"^FNDA:(\d+),(.*)", text, re.M)} == {
         function["name"]: function["execution_count"] for function in theirs["functions"]
     }
@@ -48,6 +56,19 @@ def test_lcov_agrees_with_gcov(arch: str, tmp_path: Path) -> None:
     shown = run("genhtml", "--branch-coverage", "-o", tmp_path / "pages", info)
     assert "(4 of 5 functions)" in shown.stdout and not shown.stderr
     assert list((tmp_path / "pages").glob("*/branchy.c.gcov.html"))
+
+
+@each_architecture
+def test_braces_and_labels_count_as_in_gcov(arch: str, tmp_path: Path) -> None:
+    source = Path(shutil.copy(WORKLOADS / "shapes.c", tmp_path))
+    theirs = gcov(arch, source, tmp_path)["lines"]
+    expected = {line["line_number"]: line["count"] for line in theirs}
+    data = record(arch, build(arch, source, "-O0", "-fstack-protector-all")).data
+    assert line_counts(export("lcov", data)) == expected
+
+    source.unlink()
+    done = run(DECODE, "export", "--format=lcov", data)
+    assert "braces and labels" in done.stderr and line_counts(done.stdout) != expected
 
 
 def for_profiles(arch: str) -> Path:

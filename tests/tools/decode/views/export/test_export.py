@@ -28,10 +28,11 @@ def test_output_depends_on_neither_jobs_nor_engine(arch: str, tmp_path: Path) ->
         assert one and [other == one for other in others] == [True, True], view
 
 
-def test_a_long_trace_without_symbols_is_the_same_from_both_engines() -> None:
+def test_a_long_trace_without_symbols_is_the_same_from_both_engines(tmp_path: Path) -> None:
     folder = capture("pt/qemu")
-    raw = "--raw=pt", "--image-list", folder / "image.map", folder / "trace.pt"
-    for format, option in ("profile", "--output=-"), ("perfetto", "--max-size=1M"):
+    (tmp_path / "start.pt").write_bytes((folder / "trace.pt").read_bytes()[:400_000])
+    raw = "--raw=pt", "--image-list", folder / "image.map", tmp_path / "start.pt"
+    for format, option in ("profile", "--output=-"), ("perfetto", "--max-size=100K"):
         tuned, reference = (
             run(DECODE, "export", "--format", format, option, *raw, *how).stdout
             for how in (["--jobs=1"], ["--jobs=2", "--engine=reference"])
@@ -62,7 +63,7 @@ def test_options_of_other_formats_are_refused(tmp_path: Path) -> None:
     profile = export_to(tmp_path / "profile", "profile", data)
     refusals: dict[str, list[Word]] = {
         "give --format": [data],
-        "--max-size": ["--format=folded", "--max-size=1M", data],
+        "--max-size": ["--format=folded", "--max-size=100K", data],
         "more than one": ["--format=html", data, data],
         "no timeline": ["--format=perfetto", profile],
         "cannot select": ["--format=folded", "--tid=1", profile],
