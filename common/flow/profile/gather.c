@@ -7,6 +7,10 @@
 #include "common/flow/stack/stacks.h"
 #include "common/symbols/sample_stack.h"
 
+enum {
+    MOST_LISTED_FILES = 4
+};
+
 struct ht_gather {
     struct ht_importer importer;
     struct ht_profile *profile;
@@ -15,6 +19,7 @@ struct ht_gather {
 
     struct ht_stacks *stacks; /* NULL without HT_GATHER_CALLS */
     struct ht_call_tree tree;
+    struct ht_event_tree *sampled_trees; /* a hash table; their functions are the profile's */
     struct ht_durations durations;
     struct ht_branches branches;
     struct ht_sample_stack sample_stack;
@@ -22,6 +27,10 @@ struct ht_gather {
         uint64_t key;
         uint64_t value;
     } * readings; /* the last of each counter that samples carry, by ID */
+    struct nameless_samples {
+        struct ht_image *key;
+        uint64_t value;
+    } * nameless; /* a hash table */
 };
 
 struct ht_gather *ht_gather_new(struct ht_profile *profile, struct ht_capture *capture,
@@ -50,6 +59,10 @@ void ht_gather_free(struct ht_gather *gather)
     if (gather->stacks)
         ht_stacks_free(gather->stacks);
     ht_call_tree_release(&gather->tree);
+    for (size_t i = 0; i < hmlenu(gather->sampled_trees); i++)
+        ht_call_tree_release(&gather->sampled_trees[i].value);
+    hmfree(gather->sampled_trees);
+    hmfree(gather->nameless);
     ht_durations_release(&gather->durations);
     ht_branches_release(&gather->branches);
     ht_importer_release(&gather->importer);
@@ -83,8 +96,11 @@ static void add_thread(struct ht_gather *gather, uint64_t event, struct ht_threa
 static void add_sample_stack(struct ht_gather *gather, const struct ht_sample *sample,
                              uint64_t event, uint32_t leaf, uint64_t period)
 {
+    if (hmgeti(gather->sampled_trees, event) < 0)
+        hmput(gather->sampled_trees, event, (struct ht_call_tree){0});
+
     struct ht_sample_stack *stack = &gather->sample_stack;
-    struct ht_call_tree *tree = ht_profile_tree(gather->profile, event);
+    struct ht_call_tree *tree = &hmgetp(gather->sampled_trees, event)->value;
     uint32_t node = HT_TREE_ROOT;
 
     ht_sample_stack(gather->capture->history, sample, 0, stack);
@@ -143,6 +159,10 @@ static void add_sample(struct ht_gather *gather, const struct ht_sample *sample,
     if (gather->parts & HT_GATHER_CALLS) {
         add_thread(gather, event, sample->thread, sample->sideband_time, counts);
         add_sample_stack(gather, sample, event, function, period);
+        if (region && !profile->tables[HT_TABLE_FUNCTIONS][function].value.function.name) {
+            const uint64_t samples = hmget(gather->nameless, region->image) + 1;
+            hmput(gather->nameless, region->image, samples);
+        }
     }
     if (gather->parts & HT_GATHER_PLACES)
         ht_profile_add(profile, HT_TABLE_SAMPLES, place, counts);
@@ -283,11 +303,42 @@ static void add_block(struct ht_gather *gather, const struct ht_block_count *cou
             (union ht_row_value){.edge = {counted->taken, 0, call}});
 }
 
+static int compare_nameless(const void *left, const void *right)
+{
+    const struct nameless_samples *a = left;
+    const struct nameless_samples *b = right;
+
+    return HT_COMPARE(b->value, a->value) ?: strcmp(ht_image_name(a->key), ht_image_name(b->key));
+}
+
+/* Missing code is a gap in trace, but samples would only lose their names. */
+static void warn_of_missing_files(const struct ht_gather *gather)
+{
+    HT_AUTO_ARRAY struct nameless_samples *missing = NULL;
+
+    for (size_t i = 0; i < hmlenu(gather->nameless); i++)
+        if (ht_image_problem(gather->nameless[i].key))
+            arrput(missing, gather->nameless[i]);
+    HT_SORT(missing, compare_nameless);
+    for (size_t i = 0; i < HT_MIN(arrlenu(missing), MOST_LISTED_FILES); i++)
+        ht_warn(gather->capture->notices, "samples have no function name (%s): %s",
+                ht_count(missing[i].value).text, ht_image_problem(missing[i].key));
+    if (arrlenu(missing) > MOST_LISTED_FILES)
+        ht_warn(gather->capture->notices, "more files with samples are missing (%zu)",
+                arrlenu(missing) - MOST_LISTED_FILES);
+}
+
 bool ht_gather_finish(struct ht_gather *gather, const struct ht_totals *totals)
 {
     add_counters(gather, totals);
     if (gather->stacks && totals->instructions)
         add_calls(gather);
+    for (size_t i = 0; i < hmlenu(gather->sampled_trees); i++) {
+        const struct ht_call_tree *tree = &gather->sampled_trees[i].value;
+        ht_call_tree_merge(ht_profile_tree(gather->profile, gather->sampled_trees[i].key),
+                           HT_TREE_ROOT, tree, HT_TREE_ROOT, (uint32_t)arrlenu(tree->nodes), NULL);
+    }
+    warn_of_missing_files(gather);
     for (size_t i = 0; i < arrlenu(totals->blocks); i++) {
         if (gather->parts & HT_GATHER_DURATIONS)
             add_spills(gather, &totals->blocks[i]);

@@ -102,8 +102,17 @@ uint64_t ht_profile_counter(struct ht_profile *profile, uint64_t event, unsigned
 struct ht_call_tree *ht_profile_tree(struct ht_profile *profile, uint64_t event)
 {
     if (hmgeti(profile->trees, event) < 0)
-        hmput(profile->trees, event, (struct ht_call_tree){0});
+        hmput(profile->trees, event, (struct ht_call_tree){.unbounded = true});
     return &hmgetp(profile->trees, event)->value;
+}
+
+size_t ht_profile_paths(const struct ht_profile *profile)
+{
+    size_t paths = 0;
+
+    for (size_t i = 0; i < hmlenu(profile->trees); i++)
+        paths += arrlenu(profile->trees[i].value.nodes);
+    return paths;
 }
 
 static int compare_texts(const void *a, const void *b, void *profile)

@@ -39,7 +39,8 @@ enum {
     HT_TABLES = HT_TABLE_ACCESSES + 1,
     HT_ROW_KEYS = 5,
     HT_ROW_VALUES = 5,
-    HT_NO_STRING = 0, /* "" */
+    HT_PROFILE_MOST_ITEMS = 4 << 20, /* strings, rows and nodes: about 100 bytes each in memory */
+    HT_NO_STRING = 0,                /* "" */
     HT_TRACE_EVENT = HT_NO_STRING,
 };
 
@@ -148,6 +149,8 @@ uint64_t ht_profile_counter(struct ht_profile *profile, uint64_t event, unsigned
 
 /* Valid until the tree of another event is first asked for. */
 struct ht_call_tree *ht_profile_tree(struct ht_profile *profile, uint64_t event);
+/* The nodes of all its trees. */
+size_t ht_profile_paths(const struct ht_profile *profile);
 /* HT_TRACE_EVENT if there is trace, then the sampled events by name: a vector for the caller to
  * free. */
 uint64_t *ht_profile_events(struct ht_profile *profile);

@@ -13,7 +13,6 @@ enum {
     VERSION = 1,
     HASH_BYTES = 8,
     MOST_FILE_BYTES = 64 << 20,
-    MOST_ITEMS = 4 << 20, /* strings, rows and nodes, which take about 100 bytes each in memory */
     MOST_STRING_BYTES = 1 << 16,
 };
 
@@ -67,12 +66,10 @@ static int compare_trees(const void *a, const void *b)
 
 static size_t count_items(const struct ht_profile *profile)
 {
-    size_t items = shlenu(profile->strings);
+    size_t items = shlenu(profile->strings) + ht_profile_paths(profile);
 
     for (size_t table = 0; table < HT_TABLES; table++)
         items += hmlenu(profile->tables[table]);
-    for (size_t i = 0; i < hmlenu(profile->trees); i++)
-        items += arrlenu(profile->trees[i].value.nodes);
     return items;
 }
 
@@ -103,9 +100,9 @@ uint8_t *ht_profile_encode(const struct ht_profile *profile, struct ht_error *er
 
     const uint64_t hash = htole64(ht_content_hash((struct ht_bytes){out, arrlenu(out)}));
     put_bytes(&out, &hash, HASH_BYTES);
-    if (arrlenu(out) > MOST_FILE_BYTES || count_items(profile) > MOST_ITEMS) {
+    if (arrlenu(out) > MOST_FILE_BYTES || count_items(profile) > HT_PROFILE_MOST_ITEMS) {
         ht_fail(err, "the profile would pass the limit of %s or %s rows; make one for each program",
-                ht_size(MOST_FILE_BYTES).text, ht_count(MOST_ITEMS).text);
+                ht_size(MOST_FILE_BYTES).text, ht_count(HT_PROFILE_MOST_ITEMS).text);
         arrfree(out);
     }
     return out;
@@ -145,8 +142,8 @@ static uint64_t get_count(struct reader *reader)
 {
     const uint64_t count = get_number(reader);
 
-    reader->items += HT_MIN(count, MOST_ITEMS + 1);
-    reader->invalid |= reader->items > MOST_ITEMS;
+    reader->items += HT_MIN(count, HT_PROFILE_MOST_ITEMS + 1);
+    reader->invalid |= reader->items > HT_PROFILE_MOST_ITEMS;
     return count;
 }
 
@@ -260,9 +257,9 @@ static bool decode(struct reader *reader, struct ht_bytes file, struct ht_error 
         get_table(reader, table);
     for (uint64_t left = get_count(reader); left && reading(reader); left--)
         get_tree(reader);
-    if (reader->items > MOST_ITEMS)
+    if (reader->items > HT_PROFILE_MOST_ITEMS)
         return ht_fail(err, "the profile %s has more than the limit of %s rows", path,
-                       ht_count(MOST_ITEMS).text);
+                       ht_count(HT_PROFILE_MOST_ITEMS).text);
     if (!reading(reader) || reader->cursor.rest.size)
         return ht_fail(err, "the profile %s is invalid near byte %" PRIu64 "; export it again",
                        path, reader->cursor.position);

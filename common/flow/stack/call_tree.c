@@ -26,7 +26,7 @@ uint32_t ht_call_tree_descend(struct ht_call_tree *tree, uint32_t parent, uint32
         ht_call_tree_add_root(tree);
     if (ht_numbering_find(&tree->children, ht_call_key(parent, function, inferred), &node))
         return node;
-    if (arrlenu(tree->nodes) >= HT_TREE_MOST_NODES)
+    if (!tree->unbounded && arrlenu(tree->nodes) >= HT_TREE_MOST_NODES)
         parent = function == HT_OTHER_PATHS
                      ? HT_TREE_ROOT
                      : ht_call_tree_child(tree, HT_TREE_ROOT, HT_OTHER_PATHS, false);

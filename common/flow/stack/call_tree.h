@@ -25,6 +25,9 @@ struct ht_call_node {
 struct ht_call_tree {
     struct ht_call_node *nodes; /* a vector */
     struct ht_numbering children;
+    /* HT_TREE_MOST_NODES does not apply. Which paths a full tree has room for depends on their
+     * order, and a sum of recordings must not. */
+    bool unbounded;
 };
 
 /* Adds a node with no parent. The first is HT_TREE_ROOT. */
@@ -49,7 +52,7 @@ static inline uint32_t ht_call_tree_child(struct ht_call_tree *tree, uint32_t pa
     return ht_call_tree_add(tree, parent, function, inferred);
 }
 
-/* The same within HT_TREE_MOST_NODES. It gives an empty tree its root. */
+/* The same within the tree's bound. It gives an empty tree its root. */
 uint32_t ht_call_tree_descend(struct ht_call_tree *tree, uint32_t parent, uint32_t function,
                               bool inferred);
 

@@ -49,6 +49,11 @@ def test_samples_merge_too(tmp_path: Path) -> None:
         assert views.report(option, *saved[::-1]) == views.report(option, *inputs)
 
 
+def test_samples_in_missing_files_say_so() -> None:
+    warnings = run(DECODE, "report", capture("samples/perf.data.callgraph-3.8")).stderr
+    assert re.search(r"no function name \(1,000\): \S+/chrome .*--binaries", warnings)
+
+
 def test_time_is_dropped_where_some_trace_has_none() -> None:
     table = views.report(timed("x86_64").data, views.untimed("x86_64").data)["tables"][0]
     assert table["time"] == "unknown" and "self_time" not in table["rows"][0]
@@ -87,6 +92,28 @@ def sealed(body: bytes) -> bytes:
     xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
     xxh3.restype, xxh3.argtypes = ctypes.c_uint64, (ctypes.c_char_p, ctypes.c_size_t)
     return body + int(xxh3(body, len(body))).to_bytes(8, "little")
+
+
+def chain(length: int, inferred: bool) -> bytes:
+    """A profile of one recursion in [unknown], with an instruction at each level."""
+
+    def number(value: int) -> bytes:
+        return bytes([value & 0x7F | 0x80, value >> 7 & 0x7F | 0x80, value >> 14])
+
+    functions = b"\4" + b"".join(bytes([0, each, 0, 0]) for each in range(4))
+    tables = b"\1" + bytes(5) + functions + b"\1\0\2" + number(length) + bytes(8)
+    node = bytes([6 + inferred, 1, 1, 0])
+    tree = b"\1\0" + number(length) + b"".join(number(depth) + node for depth in range(length))
+    return sealed(b"HWTPROF\n\1\1\0" + tables + tree)
+
+
+@pytest.mark.once
+def test_merging_keeps_more_paths_than_one_recording_may_have(tmp_path: Path) -> None:
+    a, b = tmp_path / "a", tmp_path / "b"
+    a.write_bytes(chain(270_000, False))
+    b.write_bytes(chain(270_000, True))
+    one, other = export_to(tmp_path / "ab", "profile", a, b), export_to(a, "profile", b, a)
+    assert one.read_bytes() == other.read_bytes()
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ static uint32_t *name_functions(struct flame *flame, const struct ht_profile *pr
 
 bool flame_make(struct flame *flame, struct inputs *inputs, const char *event, struct ht_error *err)
 {
-    *flame = (struct flame){0};
+    *flame = (struct flame){.tree.unbounded = true};
     if (!choose_event(inputs, event, &flame->event, err))
         return false;
 

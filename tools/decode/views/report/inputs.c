@@ -66,13 +66,19 @@ bool inputs_load(struct inputs *inputs, struct job *job, unsigned parts, struct 
 
         if (!(saved ? load_profile(inputs, path, err) : load_capture(inputs, path, parts, err)))
             return false;
+        if (ht_profile_paths(inputs->profile) > HT_PROFILE_MOST_ITEMS)
+            return ht_fail(err,
+                           "with %s the inputs pass the limit of %s distinct call paths; give "
+                           "fewer at once",
+                           path, ht_count(HT_PROFILE_MOST_ITEMS).text);
     }
     for (size_t i = 0; i < hmlenu(inputs->profile->trees); i++)
         if (ht_call_tree_overflowed(&inputs->profile->trees[i].value))
-            ht_warn(job->notices,
-                    "there are more than %s distinct call paths; the rest are put under [other "
-                    "paths], and are missing from their callers' totals",
-                    ht_count(HT_TREE_MOST_NODES).text);
+            ht_warn(
+                job->notices,
+                "a recording has more than %s distinct call paths; the rest are put under [other "
+                "paths], and are missing from their callers' totals",
+                ht_count(HT_TREE_MOST_NODES).text);
     return true;
 }
 
