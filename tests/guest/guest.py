@@ -1,8 +1,6 @@
 """What a test sees of a guest. README.md has an example."""
 
 import re
-import shlex
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -44,8 +42,9 @@ def static_recorder() -> Path:
 @cache
 def _recorder_files(kernel: Kernel) -> dict[str, Path]:
     if kernel.is_arm:
-        return {"cs-record": static_recorder()}
-    return {"x86-record": X86_RECORD, **libraries(X86_RECORD, kernel)}
+        return {"usr/bin/cs-record": static_recorder()}
+    needed = {f"lib/{name}": path for name, path in libraries(X86_RECORD, kernel).items()}
+    return {"usr/bin/x86-record": X86_RECORD, **needed}
 
 
 class Guest:
@@ -77,16 +76,11 @@ class Guest:
 
     def put(self, *paths: Path) -> None:
         """Copies files or folders of the host into the working folder."""
-        incoming = self._fresh("in")
-        run("cp", "-rL", *paths, incoming)
-        self.run("cp -r /exchange/in/. .")
+        self._machine.send({path.name: path for path in paths}, "/test")
 
     def get(self, name: str) -> Path:
         """Copies a file or folder of the guest to the host."""
-        outgoing = self._fresh("out")
-        self.run(f"cp -r {shlex.quote(name)} /exchange/out")
-        run("cp", "-r", *outgoing.iterdir(), self.folder)
-        return self.folder / Path(name).name
+        return self._machine.fetch(Path("/test", name), self.folder)
 
     def plant(self, script: str) -> None:
         """Changes the model or perf_event_paranoid, until the next test."""
@@ -99,22 +93,12 @@ class Guest:
             said = self._machine.console()[self._console_seen:]
             assert not re.search("WARNING:|BUG:|Oops", said), said[:3000]
 
-    def _fresh(self, name: str) -> Path:
-        folder = self._machine.exchange / name
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        return folder
-
     def _install_recorder(self) -> None:
         files = _recorder_files(self.kernel)
         stamp = self._machine.folder / "recorder"
-        version = digest(files[self.recorder])
+        version = digest(*files.values())
         if stamp.exists() and stamp.read_text() == version:
             return
-        incoming = self._fresh("in")
-        for name, path in files.items():
-            if not (self.root / "lib" / name).exists():
-                shutil.copy(path, incoming / name)
-        script = "cd /exchange/in; cp -f *-record /usr/bin; rm *-record; cp -r . /lib"
-        assert self._machine.execute(script, timeout=120).returncode == 0
+        lacking = {name: path for name, path in files.items() if not (self.root / name).exists()}
+        self._machine.send(lacking, "/")
         stamp.write_text(version)

@@ -1,9 +1,11 @@
 """One running QEMU, and the line on which its first process takes commands."""
 
 import os
+import shlex
 import shutil
 import socket
 import subprocess
+import tarfile
 import time
 import uuid
 from typing import NoReturn
@@ -13,9 +15,11 @@ import pytest
 from tests.guest.cache import CACHE, digest
 from tests.guest.image import boot_command, build_image
 from tests.guest.kernel import Kernel
-from tests.support.programs import ROOT
+from tests.support.programs import ROOT, run
 
 BOOT_TIMEOUT = 600
+# Each request to the shared folder is slow, and cp would make one for every page.
+COPY = "dd bs=480k"
 KEEP = bool(os.environ.get("HWTRACE_KEEP_GUESTS"))
 
 
@@ -80,6 +84,23 @@ class Machine:
             for name in ("stdout", "stderr")
         )
         return subprocess.CompletedProcess(script, int(answer.split()[1]), out, errors)
+
+    def send(self, files: dict[str, Path], folder: str) -> None:
+        """Copies files and folders of the host, under these names, into a folder of the guest."""
+        with tarfile.open(self.exchange / "parcel", "w", dereference=True) as parcel:
+            for name, path in files.items():
+                parcel.add(path, name)
+        self._transfer(f"{COPY} if=/exchange/parcel | tar -xo -C {folder}")
+
+    def fetch(self, path: Path, folder: Path) -> Path:
+        pack = shlex.join(["tar", "-cf", "/run/parcel", "-C", str(path.parent), path.name])
+        self._transfer(f"{pack} && {COPY} if=/run/parcel of=/exchange/parcel")
+        run("tar", "-xf", self.exchange / "parcel", "-C", folder)
+        return folder / path.name
+
+    def _transfer(self, script: str) -> None:
+        done = self.execute(script, timeout=300)
+        assert done.returncode == 0, done.stderr
 
     def _connect(self, name: str) -> socket.socket:
         # A socket's path is limited to 107 bytes, which the cache's name alone may pass.

@@ -32,6 +32,11 @@ def truncations(recording: Path) -> int:
     return sum(aux[24] & PERF_AUX_FLAG_TRUNCATED for aux in records(recording, PERF_RECORD_AUX))
 
 
+def follows_threads(recording: Path) -> bool:
+    first = next(records(recording, PERF_RECORD_AUXTRACE))
+    return struct.unpack_from("<i", first, 40) == (-1,)
+
+
 def stored(recording: Path) -> dict[int, bytes]:
     """The trace from each CPU's ring, in which -1 is a thread's. Padding may follow it."""
     rings: dict[int, bytearray] = defaultdict(bytearray)
@@ -50,10 +55,20 @@ def check_decode(recording: Path, expected: Paths, *options: Word) -> None:
         assert addresses("--tid", thread, *options, recording) == path
 
 
+def check_perf(guest: Guest, recording: Path, expected: Paths, piped: bool = False) -> None:
+    """Between CPUs, perf 6.1 orders CoreSight trace only roughly, so there the order is ignored."""
+    found = perf_paths(guest, recording, piped)
+    if guest.kernel.is_arm and (piped or not follows_threads(recording)):
+        found, expected = (
+            {thread: sorted(path) for thread, path in paths.items()} for paths in (found, expected)
+        )
+    assert found == expected
+
+
 def check_both(guest: Guest, *loops: str) -> Path:
     """decode, with nothing but perf.data, and stock perf both find the true path."""
     recording, expected = guest.get("perf.data"), true_paths(guest, *loops)
-    assert perf_paths(guest, recording) == expected
+    check_perf(guest, recording, expected)
     check_decode(recording, expected)
     return recording
 

@@ -4,8 +4,8 @@ import pytest
 
 from tests.guest.guest import Guest, on
 from tests.guest.kernel import ALL
-from tests.guest.recording import check_both, check_decode, until
-from tests.guest.truth import loops, perf_paths, true_paths
+from tests.guest.recording import check_both, check_decode, check_perf, until
+from tests.guest.truth import loops, true_paths
 from tests.support.programs import DECODE, run
 
 MIGRATES = "workload cpu=0 first=5000 cpu=1 second=1001 sleep=1 plugin=7"
@@ -46,7 +46,7 @@ def test_a_thread_that_leaves_a_cpu_and_returns_between_two_sync_points(guest: G
 def test_to_a_pipe(guest: Guest) -> None:
     guest.run(f"set -o pipefail; {guest.recorder} -o - {SPREADS} | cat >perf.data")
     recording, expected = guest.get("perf.data"), true_paths(guest)
-    assert perf_paths(guest, recording, piped=True) == expected
+    check_perf(guest, recording, expected, piped=True)
     check_decode(recording, expected, "--symfs", guest.root)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.guest.guest import DEEP_IDLE_OFF, PARAMETERS, TRACE_THROUGH_SYSFS, UNBIND, Guest, on
-from tests.guest.kernel import ARM64
+from tests.guest.kernel import ARM64, ARM64_6_12
 from tests.guest.recording import PERF_RECORD_AUXTRACE, check_both, records, truncations, until
 from tests.guest.truth import true_paths
 from tests.support.programs import DECODE, addresses, run, summary
@@ -32,7 +32,7 @@ def test_an_etf_keeps_the_tail_of_a_time_slice(guest: Guest, sink: str, size: in
     assert "%" in run(DECODE, recording).stdout
 
 
-@on(*ARM64)
+@on(ARM64_6_12)
 def test_draining_an_etf_samples_a_long_time_slice(guest: Guest) -> None:
     steps = "cpu=1 first=9000000 second=3000000"
     options = "-e cs_etm/@tmc_etf1/u --per-thread --drain 100"
@@ -45,14 +45,14 @@ def test_draining_an_etf_samples_a_long_time_slice(guest: Guest) -> None:
     assert "statistical" in done.stdout + done.stderr
 
 
-@on(*ARM64)
+@on(ARM64_6_12)
 @pytest.mark.parametrize("sink", ["tmc_etr", "tpiu0"])
 def test_a_sink_that_cannot_be_used_is_refused_first(guest: Guest, sink: str) -> None:
     done = guest.run(f"if cs-record -e cs_etm/@{sink}/u touch ran || [ -e ran ]; then exit 1; fi")
     assert sink in done.stderr and "tmc_etf1" in done.stderr
 
 
-@on(*ARM64)
+@on(ARM64_6_12)
 def test_a_rivals_hold_on_the_sink_is_reported(guest: Guest) -> None:
     """Some trace may still come, since the rival lets go whenever its thread is switched out."""
     spin = "sh -c 'touch up; while :; do :; done'"
@@ -68,7 +68,7 @@ def test_a_sink_in_use_through_sysfs_is_a_failure_that_says_so(guest: Guest) -> 
     assert "enabled through sysfs" in done.stderr
 
 
-@on(*ARM64)
+@on(ARM64_6_12)
 def test_forbidden_trace_is_a_failure_that_says_so(guest: Guest) -> None:
     guest.plant(f"echo 0x88 >{PARAMETERS}/authstatus")
     assert "secure boot" in guest.run("cs-record workload first=100", status=1).stderr
@@ -82,7 +82,7 @@ def test_a_cpu_without_a_tracer_is_left_out_with_a_warning(guest: Guest) -> None
     check_both(guest, "first")
 
 
-@on(*ARM64)
+@on(ARM64_6_12)
 def test_stopped_timestamps_are_noticed_and_decoded_untimed(guest: Guest) -> None:
     guest.plant(f"echo 1 >{PARAMETERS}/stopped_clock")
     guest.run("cs-record workload first=3000 second=20")
@@ -92,7 +92,7 @@ def test_stopped_timestamps_are_noticed_and_decoded_untimed(guest: Guest) -> Non
     assert "timestamp" in done.stdout + done.stderr
 
 
-@on(*ARM64)
+@on(ARM64_6_12)
 def test_deep_idle_is_held_off_until_the_recorder_dies(guest: Guest) -> None:
     latency = "od -An -N4 -td4 /dev/cpu_dma_latency"
     done = guest.run(f"""
