@@ -8,6 +8,7 @@ import subprocess
 import tarfile
 import time
 import uuid
+from pathlib import Path
 from typing import NoReturn
 
 import pytest
