@@ -11,6 +11,7 @@ decode_sources += files(
   'recording.c',
   'rings.c',
   'sample.c',
+  'shares.c',
   'sideband.c',
   'source.c',
   'spool.c',

@@ -92,6 +92,13 @@ def test_stacks_recorded_here(tmp_path: Path, method: str) -> None:
     assert ours and ours == own_frames(run("perf", "script", *options).stdout)
 
 
+def test_a_leaders_samples_count_for_its_group(tmp_path: Path) -> None:
+    events = ["-e", "{page-faults,task-clock}:uS", "-c", "3", "--per-thread"]
+    run("perf", "record", "-N", *events, "-o", tmp_path / "perf.data", "true")
+    assert "task-clock" in run(DECODE, "script", cwd=tmp_path).stdout
+    assert_same(tmp_path / "perf.data", "-F", "event,period,ip")
+
+
 def test_cycles_and_times_of_an_emulated_run() -> None:
     data = record("x86_64", build("x86_64", "calls.c"), terms="cyc").data
     assert_same(data, "--itrace=b", "--ns", "-F", "+ipc,-sym,-symoff")

@@ -1,5 +1,6 @@
 /* What perf script prints, for the pipelines that read it. */
 #include "common/base/text.h"
+#include "common/perfdata/read/shares.h"
 #include "tools/decode/view.h"
 #include "tools/decode/views/script/dlfilter.h"
 #include "tools/decode/views/script/kinds.h"
@@ -35,6 +36,7 @@ struct script {
     struct dlfilter *plugin;
     struct ht_selection late_selection; /* applied after the plug-in's first look */
     struct ht_sample_stack stack;
+    struct ht_shares shares;
     bool failed;
     struct ht_error *err;
 };
@@ -116,7 +118,13 @@ static bool take_sample(void *context, const struct ht_sample *sample,
                     ht_stack_end_reason(script->stack.end));
     }
     synthesis_enrich(script->synthesis, &entry);
-    take_entry(script, &entry);
+    ht_shares_take(&script->shares, capture->recording, sample);
+    for (size_t i = 0; i < arrlenu(script->shares.list); i++) {
+        entry.sample.event = script->shares.list[i].event;
+        entry.sample.period = script->shares.list[i].period;
+        entry.kind = &script->kinds.recorded[entry.sample.event - capture->facts->events];
+        take_entry(script, &entry);
+    }
     return !script->failed && !ferror(stdout);
 }
 
@@ -175,6 +183,7 @@ static bool run(struct script *script, struct job *job, struct ht_capture *captu
         job->run.selection = script->late_selection;
     printer_release(&script->printer);
     arrfree(script->stack.frames);
+    ht_shares_release(&script->shares);
     return well;
 }
 
