@@ -78,7 +78,7 @@ static bool explain_nothing(const struct job *job, const struct ht_capture *capt
     if (ht_selection_is_partial(&job->run.selection))
         return ht_fail_more(err,
                             "perhaps nothing lies within --time, --tid and --cpu; trace without "
-                            "timestamps, thread IDs or CPU numbers never does");
+                            "thread IDs or CPU numbers never does");
     if (capture->trace && capture->arch->explain)
         capture->arch->explain(capture->trace, err);
     return false;

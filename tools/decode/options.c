@@ -52,7 +52,7 @@ static const struct argp_option options[] = {
     {"image-list", KEY_IMAGE_LIST, "FILE", 0, "one IMAGE a line, relative to FILE", 0},
 
     {NULL, 0, NULL, 0, "Selection:", 12},
-    {"time", KEY_TIME, "START,STOP", 0, "in seconds; either may be left out", 0},
+    {"time", KEY_TIME, "START,STOP", 0, "in seconds, and either may be left out; or 10%-20%", 0},
     {"tid", KEY_TID, "LIST", 0, "only these threads", 0},
     {"cpu", KEY_CPU, "LIST", 0, "only these CPUs, such as 0,2-3", 0},
     {"function", KEY_FUNCTION, "NAME", 0, "only this function", 0},
@@ -72,18 +72,6 @@ static unsigned default_jobs(void)
     return sched_getaffinity(0, sizeof(cpus), &cpus)
                ? MOST_DEFAULT_JOBS
                : (unsigned)HT_MIN(CPU_COUNT(&cpus), MOST_DEFAULT_JOBS);
-}
-
-static bool parse_time(const char *text, struct ht_time_range *range)
-{
-    HT_AUTO_FREE char *copy = ht_copy_string(text);
-    char *stop = copy;
-    const char *start = ht_trim(strsep(&stop, ","));
-
-    *range = (struct ht_time_range){0, UINT64_MAX};
-    return stop && (!*start || ht_parse_seconds(start, &range->first)) &&
-           (!*ht_trim(stop) || ht_parse_seconds(ht_trim(stop), &range->last)) &&
-           range->first <= range->last;
 }
 
 static bool parse_engine(const char *text, enum ht_engine_choice *engine)
@@ -106,9 +94,10 @@ static error_t parse_run_option(int key, const char *text, struct argp_state *st
 
     switch (key) {
     case KEY_TIME:
-        run->selection.by_time = true;
-        if (!parse_time(text, &run->selection.time))
-            argp_error(state, "--time takes START,STOP in seconds, as in 12.5,12.75; not \"%s\"",
+        if (!ht_selection_parse_time(&run->selection, text))
+            argp_error(state,
+                       "--time takes START,STOP in seconds, as in 12.5,12.75, or a share, as in "
+                       "10%%-20%% or 10%%/2; not \"%s\"",
                        text);
         return 0;
     case KEY_TID:

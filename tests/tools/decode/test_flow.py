@@ -65,6 +65,9 @@ def test_selections_are_exact(arch: str) -> None:
     assert addresses("--time", f"{start},{stop}", recording.data) == inside
     assert summary("--time", f"{start},{stop}", recording.data)["instructions"] == len(inside)
 
+    slices = [addresses("--time", f"25%/{n}", recording.data) for n in range(1, 5)]
+    assert all(slices) and sum(slices, []) == [ip for _, _, ip in entries]
+
     tid = max(recording.paths)
     assert addresses("--tid", tid, recording.data) == recording.paths[tid]
     by_cpu = [summary("--cpu", cpu, recording.data, status=None) for cpu in ("0", "1-3")]
