@@ -324,7 +324,11 @@ static void take_transfer(struct ht_pt_follower *follower, const struct ht_pt_it
         event.detail = item->detail;
     }
     event.number = (uint16_t)item->value;
-    reach(follower, item);
+    if (reach(follower, item) && item->kind == HT_PT_ITEM_INTERRUPT && !follower->trial &&
+        ht_pt_loops_silently(&follower->route, follower->walker, follower->ip, follower->isa))
+        ht_warn(follower->trace->capture->notices,
+                "a loop with no conditional or indirect branch was interrupted; Intel PT does not "
+                "report its turns, so they are missing from the counts");
     report(follower, event);
     if (follower->state == HT_PT_OFF)
         follower->guide_is_behind = true;

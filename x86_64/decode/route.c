@@ -85,3 +85,12 @@ enum ht_pt_arrival ht_pt_find_route(struct ht_pt_route *route, struct ht_walker 
     }
     return HT_PT_ARRIVED;
 }
+
+bool ht_pt_loops_silently(struct ht_pt_route *route, struct ht_walker *walker, uint64_t ip,
+                          ht_isa isa)
+{
+    const struct ht_pt_item any_branch = {.kind = HT_PT_ITEM_BITS};
+
+    return ht_pt_find_route(route, walker, NULL, ip, isa, &any_branch) == HT_PT_ASTRAY &&
+           !route->runs_away;
+}

@@ -24,6 +24,10 @@ enum ht_pt_arrival ht_pt_find_route(struct ht_pt_route *route, struct ht_walker 
                                     const struct ht_pt_filter *filters, uint64_t ip, ht_isa isa,
                                     const struct ht_pt_item *item);
 
+/* Whether `ip` leads into a loop that makes no packets, which only an interrupt can end. */
+bool ht_pt_loops_silently(struct ht_pt_route *route, struct ht_walker *walker, uint64_t ip,
+                          ht_isa isa);
+
 /* Whether the last instruction of `block` is the one that the TIP.PGD in `item` is for. */
 bool ht_pt_made_disable(struct ht_walker *walker, const struct ht_pt_filter *filters,
                         const struct ht_block *block, const struct ht_pt_item *item);

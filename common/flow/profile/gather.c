@@ -40,6 +40,7 @@ struct ht_gather *ht_gather_new(struct ht_profile *profile, struct ht_capture *c
     const struct ht_stacks_options options = {
         .history = capture->history,
         .timed = parts & HT_GATHER_DURATIONS,
+        .notices = capture->notices,
         .tree = &gather->tree,
         .durations = parts & HT_GATHER_DURATIONS ? &gather->durations : NULL,
     };

@@ -53,7 +53,8 @@ struct thread {
     uint32_t stream;
     uint64_t running_time;
     uint64_t running_instructions;
-    bool away; /* the next time event says nothing about the steps before it */
+    uint64_t timeless_instructions; /* over which no time could be spread */
+    bool away;                      /* the next time event says nothing about the steps before it */
 };
 
 struct ht_stacks {
@@ -240,12 +241,18 @@ static void pick_moves(struct ht_stacks *stacks, struct thread *thread, const st
     /* NOLINTEND(clang-analyzer-core.NullDereference) */
 }
 
+static void catch_up_in_no_time(struct ht_stacks *stacks, struct thread *thread)
+{
+    thread->timeless_instructions += thread->known.instructions - thread->stack.instructions;
+    catch_up(stacks, thread, thread->stack.time);
+}
+
 /* Without a clock, moves are made at once. With one, they are made when exactly MOST_WAITING_MOVES
  * wait, however the flow was cut into batches. */
 static void limit_waiting(struct ht_stacks *stacks, struct thread *thread)
 {
     if (!thread->stack.timed || arrlenu(thread->moves) >= MOST_WAITING_MOVES)
-        catch_up(stacks, thread, thread->stack.time);
+        catch_up_in_no_time(stacks, thread);
 }
 
 static void follow_steps(struct ht_stacks *stacks, struct thread *thread,
@@ -446,13 +453,31 @@ void ht_stacks_follow_run(struct ht_stacks *stacks, const struct ht_flow *flow,
         follow_event(stacks, thread, run->event);
 }
 
+static void warn_of_sparse_time(const struct ht_stacks *stacks)
+{
+    uint64_t timeless = 0;
+    uint64_t all = 0;
+
+    for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
+        timeless += stacks->threads[i]->timeless_instructions;
+        all += stacks->threads[i]->known.instructions;
+    }
+    if (timeless > all / 10 && ht_stacks_clock(stacks))
+        ht_warn(stacks->output.options.notices,
+                "%.0f%% of the instructions lie beyond or too far between timestamps, and show as "
+                "taking no time; record timestamps more often (on Intel PT, with mtc or cyc)",
+                100 * (double)timeless / (double)all);
+}
+
 void ht_stacks_finish(struct ht_stacks *stacks)
 {
     for (size_t i = 0; i < arrlenu(stacks->threads); i++) {
-        catch_up(stacks, stacks->threads[i], stacks->threads[i]->stack.time);
+        catch_up_in_no_time(stacks, stacks->threads[i]);
         ht_thread_stack_end_stretch(&stacks->threads[i]->stack);
     }
     deliver(&stacks->output);
+    if (stacks->output.options.notices)
+        warn_of_sparse_time(stacks);
 }
 
 const struct ht_frame *ht_stacks_frames(struct ht_stacks *stacks, const struct ht_flow *flow,

@@ -3,6 +3,7 @@
  * the frames that were open before it are learnt only as it returns to them. */
 #pragma once
 
+#include "common/base/notices.h"
 #include "common/flow/flow.h"
 #include "common/flow/stack/call_tree.h"
 #include "common/flow/stack/durations.h"
@@ -61,7 +62,8 @@ struct ht_stacks_options {
     /* Spreads the time between two time events evenly over the instructions between them. The
      * stacks then lag behind the flow until ht_stacks_finish. */
     bool timed;
-    struct ht_call_tree *tree; /* complete after ht_stacks_finish */
+    struct ht_notices *notices; /* told where much of the flow gets no time; may be NULL */
+    struct ht_call_tree *tree;  /* complete after ht_stacks_finish */
     struct ht_durations *durations;
     /* Takes the changes in batches, each thread's in order. */
     void (*changes)(void *context, const struct ht_call_event *events, size_t count);

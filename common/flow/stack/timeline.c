@@ -199,11 +199,12 @@ static void take_changes(void *context, const struct ht_call_event *events, size
     }
 }
 
-struct ht_timeline *ht_timeline_new(const struct ht_history *history, const char *function,
+struct ht_timeline *ht_timeline_new(const struct ht_capture *capture, const char *function,
                                     uint32_t depth)
 {
     struct ht_timeline *timeline = HT_NEW(struct ht_timeline);
-    const struct ht_stacks_options options = {history, .timed = true, .changes = take_changes,
+    const struct ht_stacks_options options = {capture->history, .timed = true,
+                                              .notices = capture->notices, .changes = take_changes,
                                               .context = timeline};
 
     timeline->stacks = ht_stacks_new(&options);

@@ -4,6 +4,7 @@
  * are of each length. The next plays the calls that are long enough. */
 #pragma once
 
+#include "common/capture/capture.h"
 #include "common/flow/stack/stacks.h"
 
 struct ht_timeline;
@@ -41,7 +42,7 @@ struct ht_timeline_facts {
 
 /* Only `function`, unless that is NULL, and what it calls; and at most `depth` levels, unless that
  * is 0. The pointers are borrowed. */
-struct ht_timeline *ht_timeline_new(const struct ht_history *history, const char *function,
+struct ht_timeline *ht_timeline_new(const struct ht_capture *capture, const char *function,
                                     uint32_t depth);
 void ht_timeline_free(struct ht_timeline *timeline);
 HT_DEFINE_AUTO(struct ht_timeline, ht_timeline_free)

@@ -1,6 +1,7 @@
 """Time and cycles in emulated recordings of a real program, against stock perf."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -33,3 +34,14 @@ def test_spans_of_time_add_up_to_the_whole() -> None:
     assert sum(parts, []) == recording.path
     counted = [summary("--time", span, recording.data)["instructions"] for span in spans]
     assert counted == [len(part) for part in parts]
+
+
+def test_a_loop_that_makes_no_packets_is_warned_of(tmp_path: Path) -> None:
+    source = tmp_path / "spin.c"
+    source.write_text(
+        "#include <signal.h>\n#include <unistd.h>\nvolatile long turns;\n"
+        "static void leave(int signal) { _exit(0); }\n"
+        "int main(void) { signal(SIGALRM, leave); ualarm(50000, 0); for (;;) turns++; }\n"
+    )
+    data = record("x86_64", build("x86_64", source)).data
+    assert "does not report its turns" in run(DECODE, "report", data).stderr

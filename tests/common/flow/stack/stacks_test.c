@@ -461,7 +461,7 @@ static const char *played(const char *function, uint32_t depth, uint64_t least_d
 
     if (the.timeline)
         ht_timeline_free(the.timeline);
-    the.timeline = ht_timeline_new(NULL, function, depth);
+    the.timeline = ht_timeline_new(&(struct ht_capture){0}, function, depth);
     the.text[0] = '\0';
     for (int pass = 0; pass < 2; pass++) {
         ht_timeline_start(the.timeline, pass ? &player : NULL);

@@ -152,7 +152,7 @@ static bool show(struct job *job, void *context, struct ht_error *err)
 
     HT_AUTO(ht_timeline_free)
     struct ht_timeline *timeline =
-        ht_timeline_new(capture->history, job->function, (uint32_t)options->depth);
+        ht_timeline_new(capture, job->function, (uint32_t)options->depth);
     struct playback playback = {job, capture, timeline, .out = stdout};
     if (!playback_survey(&playback, err))
         return false;

@@ -319,7 +319,7 @@ static bool write_html(struct inputs *inputs, const struct export_options *optio
 
     HT_AUTO(json_object_put) json_object *root = json_object_new_object();
     HT_AUTO(ht_timeline_free)
-    struct ht_timeline *timeline = ht_timeline_new(inputs->captures[0]->history, NULL, 0);
+    struct ht_timeline *timeline = ht_timeline_new(inputs->captures[0], NULL, 0);
     struct page page = {
         .inputs = inputs,
         .capture = inputs->captures[0],

@@ -350,7 +350,7 @@ static bool write_perfetto(struct inputs *inputs, const struct export_options *o
         return false;
 
     HT_AUTO(ht_timeline_free)
-    struct ht_timeline *timeline = ht_timeline_new(capture->history, job->function, 0);
+    struct ht_timeline *timeline = ht_timeline_new(capture, job->function, 0);
     struct writer writer = {
         .capture = capture, .timeline = timeline, .facts = ht_timeline_facts(timeline)};
     const bool written =

@@ -119,3 +119,10 @@ def test_refusals() -> None:
     assert "2.5us" in run(DECODE, "calls", "--min-duration", "3 weeks", data, status=2).stderr
     samples = capture("samples/sleep.data")
     assert "no traced instructions" in run(DECODE, "calls", samples, status=1).stderr
+
+
+def test_sparse_timestamps_are_warned_of() -> None:
+    sparse = record("x86_64", build("x86_64", "calls.c"), terms="mtc=0,psb_period=5")
+    for view in "calls", "report":
+        assert "taking no time" in run(DECODE, view, sparse.data).stderr
+        assert "taking no time" not in run(DECODE, view, timed("x86_64").data).stderr

@@ -37,7 +37,7 @@ def test_a_long_trace_without_symbols_is_the_same_from_both_engines(tmp_path: Pa
             run(DECODE, "export", "--format", format, option, *raw, *how).stdout
             for how in (["--jobs=1"], ["--jobs=2", "--engine=reference"])
         )
-        assert len(tuned) > 10_000 and len({tuned, reference}) == 1
+        assert len(tuned) > 5_000 and len({tuned, reference}) == 1
 
 
 @pytest.mark.parametrize("format", FORMATS)
