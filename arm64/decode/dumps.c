@@ -14,19 +14,26 @@ enum field {
     ADDRESS,
     OFFSET,
     LENGTH,
+    SPACE,
     FIELDS,
+};
+
+struct dump {
+    struct ht_region region;
+    const char *space;
+    unsigned line;
 };
 
 static bool add_dump(struct ht_capture *capture, const struct ht_ini *core,
                      const struct ht_ini_entry *first, const struct ht_ini_entry *const *fields,
-                     struct ht_region **regions, struct ht_error *err)
+                     struct dump **dumps, struct ht_error *err)
 {
     uint64_t values[FIELDS] = {0};
 
     if (!fields[FILE_NAME] || !fields[ADDRESS])
         return ht_fail(err, "%s:%u: section [%s] needs a file= and an address=", core->path,
                        first->line, first->section);
-    for (enum field field = ADDRESS; field < FIELDS; field++)
+    for (enum field field = ADDRESS; field <= LENGTH; field++)
         if (fields[field] && !ht_ini_number(core, fields[field], &values[field], err))
             return false;
 
@@ -41,13 +48,14 @@ static bool add_dump(struct ht_capture *capture, const struct ht_ini *core,
     const struct ht_region region = {values[ADDRESS], values[ADDRESS] + size, values[OFFSET],
                                      .image = image};
     if (size)
-        arrput(*regions, region);
+        arrput(*dumps,
+               ((struct dump){region, fields[SPACE] ? fields[SPACE]->value : "", first->line}));
     return true;
 }
 
 static enum field field_named(const char *name)
 {
-    static const char *const names[FIELDS] = {"file", "address", "offset", "length"};
+    static const char *const names[FIELDS] = {"file", "address", "offset", "length", "space"};
     enum field field = 0;
 
     while (field < FIELDS && !ht_ini_is(name, names[field]))
@@ -55,10 +63,40 @@ static enum field field_named(const char *name)
     return field;
 }
 
+static int compare_dumps(const void *a, const void *b)
+{
+    return HT_COMPARE(((const struct dump *)a)->region.start,
+                      ((const struct dump *)b)->region.start);
+}
+
+/* A core has one view of memory here, whatever its exception level and security state. */
+static void check_spaces(struct ht_capture *capture, const struct ht_ini *core, struct dump *dumps)
+{
+    HT_SORT(dumps, compare_dumps);
+    for (size_t i = 1, furthest = 0; i < arrlenu(dumps); i++) {
+        const struct dump *a = &dumps[furthest];
+        const struct dump *b = &dumps[i];
+        const bool same_code =
+            a->region.image == b->region.image &&
+            a->region.start - a->region.offset == b->region.start - b->region.offset;
+        if (b->region.start < a->region.end && !same_code && !ht_ini_is(a->space, b->space)) {
+            ht_warn(capture->notices,
+                    "%s: the dumps at lines %u and %u overlap and differ in space=, but the first "
+                    "is used in every space, so trace there may be read against the wrong code\n"
+                    "  To decode the other, take the first out of the file.",
+                    core->path, HT_MIN(a->line, b->line), HT_MAX(a->line, b->line));
+            return;
+        }
+        if (b->region.end > a->region.end)
+            furthest = i;
+    }
+}
+
 bool ht_read_dumps(struct ht_capture *capture, const struct ht_ini *core,
                    struct ht_region **regions, struct ht_error *err)
 {
     const size_t count = arrlenu(core->entries);
+    HT_AUTO_ARRAY struct dump *dumps = NULL;
 
     for (size_t i = 0; i < count;) {
         const struct ht_ini_entry *first = &core->entries[i];
@@ -71,9 +109,12 @@ bool ht_read_dumps(struct ht_capture *capture, const struct ht_ini *core,
             fields[field] = &core->entries[i];
         }
         if (!strncasecmp(first->section, "dump", 4) &&
-            !add_dump(capture, core, first, fields, regions, err))
+            !add_dump(capture, core, first, fields, &dumps, err))
             return false;
     }
+    for (size_t i = 0; i < arrlenu(dumps); i++)
+        arrput(*regions, dumps[i].region);
+    check_spaces(capture, core, dumps);
     return true;
 }
 

@@ -54,7 +54,7 @@ static int add_entry(void *context, const char *section, const char *name, const
 
     while (size && strchr(", \t", value[size - 1]))
         size--;
-    if (size >= 2 && value[0] == '"' && value[size - 1] == '"') {
+    if (size >= 2 && strchr("\"'", value[0]) && value[size - 1] == value[0]) {
         value++;
         size -= 2;
     }
@@ -75,6 +75,7 @@ struct ht_ini *ht_ini_read(const char *path, struct ht_error *err)
     HT_AUTO(ht_ini_free) struct ht_ini *ini = HT_NEW(struct ht_ini);
     struct reading reading = {ini, text, 0, false};
     ini->path = ht_copy_string(path);
+    ini->size = strlen(text);
     static char comment_starts[] = ";#";
     ini_inline_comment_prefixes = comment_starts;
     ini_max_line = MOST_LINE_BYTES;

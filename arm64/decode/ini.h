@@ -14,6 +14,7 @@ struct ht_ini_entry {
 
 struct ht_ini {
     char *path;
+    size_t size;                  /* of its text */
     struct ht_ini_entry *entries; /* a vector, in the file's order; a name may repeat */
 };
 

@@ -12,6 +12,8 @@
 enum {
     MOST_DEVICES = 1024,
     MOST_BUFFERS = 256,
+    MOST_DEVICE_BYTES = 4 << 20, /* of all their files together */
+    MOST_METADATA_ENTRIES = 8192,
 };
 
 struct device {
@@ -22,8 +24,9 @@ struct device {
     int32_t cpu;
     struct ht_region *dumps; /* a vector */
     struct ht_space memory;
-    /* Of a trace source: its place among the tracers, or -1. */
-    ptrdiff_t tracer;
+    /* Of a trace source. */
+    const char *buffer; /* the name of the one that it feeds, "" for all, or NULL */
+    ptrdiff_t tracer;   /* its place among the tracers, or -1 */
 };
 
 struct snapshot {
@@ -34,6 +37,7 @@ struct snapshot {
     struct device *devices;      /* a vector */
     struct ht_region *all_dumps; /* a vector; for cores that list none */
     struct ht_space all_memory;
+    size_t device_bytes;
 };
 
 static void release_snapshot(struct snapshot *snapshot)
@@ -91,6 +95,9 @@ static bool read_device(struct snapshot *snapshot, const struct ht_ini_entry *li
     arrput(snapshot->devices,
            ((struct device){ini, ht_ini_text(ini, "device", "name"), is_core,
                             is_core ? (*cores)++ : HT_UNKNOWN_ID, .tracer = -1}));
+    if ((snapshot->device_bytes += ini->size) > MOST_DEVICE_BYTES)
+        return ht_fail(err, "%s: its device files hold more than %s", snapshot->main->path,
+                       ht_size(MOST_DEVICE_BYTES).text);
     return ht_ini_need(ini, "device", "name", err) &&
            ht_read_dumps(snapshot->capture, ini, &arrlast(snapshot->devices).dumps, err);
 }
@@ -109,7 +116,9 @@ static bool read_files(struct snapshot *snapshot, struct ht_error *err)
     }
     const char *name = ht_ini_need(snapshot->main, "trace", "metadata", err);
     HT_AUTO_FREE char *metadata = name ? ht_ini_beside(snapshot->main, name) : NULL;
-    return metadata && (snapshot->metadata = ht_ini_read(metadata, err));
+    return metadata && (snapshot->metadata = ht_ini_read(metadata, err)) &&
+           (arrlenu(snapshot->metadata->entries) <= MOST_METADATA_ENTRIES ||
+            ht_fail(err, "%s has more than %d entries", metadata, MOST_METADATA_ENTRIES));
 }
 
 /* Cores with the same dumps share a space, and so their blocks. */
@@ -178,7 +187,7 @@ static bool read_registers(const struct snapshot *snapshot, const struct ht_ini 
     return true;
 }
 
-/* The name of the buffer that a source feeds, or NULL. Without a table of them, it feeds all. */
+/* Without a table of them, a source feeds all buffers. */
 static const char *buffer_of(const struct snapshot *snapshot, const struct device *source)
 {
     const struct ht_ini *metadata = snapshot->metadata;
@@ -190,6 +199,12 @@ static const char *buffer_of(const struct snapshot *snapshot, const struct devic
         if (ht_ini_is(metadata->entries[i].section, "source_buffers"))
             return NULL;
     return entry ? entry->value : "";
+}
+
+/* Any will do where `buffer` is NULL. */
+static bool feeds(const struct device *source, const char *buffer)
+{
+    return source->buffer && (!buffer || !*source->buffer || ht_ini_is(source->buffer, buffer));
 }
 
 static bool add_tracer(struct snapshot *snapshot, struct device *source, struct ht_error *err)
@@ -241,8 +256,7 @@ static const struct ht_tracer *route(const struct snapshot *snapshot, const char
 
     for (size_t i = 0; i < arrlenu(snapshot->devices); i++) {
         const struct device *source = &snapshot->devices[i];
-        const char *fed = buffer_of(snapshot, source);
-        if (!fed || (*fed && !ht_ini_is(fed, buffer)))
+        if (!feeds(source, buffer))
             continue;
         if (source->tracer < 0) {
             ignore_source(source, routes);
@@ -349,9 +363,9 @@ bool ht_snapshot_read(struct ht_arm_trace *trace, struct ht_error *err)
     if (!read_files(&snapshot, err))
         return false;
     for (size_t i = 0; i < arrlenu(snapshot.devices); i++) {
-        const char *fed = buffer_of(&snapshot, &snapshot.devices[i]);
-        if (fed && (!wanted || !*fed || ht_ini_is(fed, wanted)) &&
-            !add_tracer(&snapshot, &snapshot.devices[i], err))
+        struct device *source = &snapshot.devices[i];
+        source->buffer = buffer_of(&snapshot, source);
+        if (feeds(source, wanted) && !add_tracer(&snapshot, source, err))
             return false;
     }
     if (!add_buffers(&snapshot, err))

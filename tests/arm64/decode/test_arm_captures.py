@@ -159,6 +159,25 @@ def test_a_faulty_snapshot_is_named(
     assert message in run(DECODE, copy, status=1).stderr
 
 
+@pytest.mark.parametrize("space, warned", [("'s'", False), ("N", True)])
+def test_dumps_that_only_their_space_tells_apart(tmp_path: Path, space: str, warned: bool) -> None:
+    copy = copy_of("tme_simple", tmp_path)
+    dump = "\n[dump9]\nfile=session1.bin\naddress={}\nspace={}\n"
+    more = dump.format(0x900000000, "S") + dump.format(0x900000004, space)
+    replace(copy / "cpu_0.ini", lambda data: data + more.encode())
+    assert ("differ in space=" in run(DECODE, copy).stderr) == warned
+
+
+@pytest.mark.parametrize(
+    "file, message", [("cpu_0.ini", "more than 4"), ("trace.ini", "more than 8192 entries")]
+)
+def test_a_snapshot_past_the_limits(tmp_path: Path, file: str, message: str) -> None:
+    copy = copy_of("tme_simple", tmp_path)
+    replace(copy / file, lambda data: data + b"\n[more]\n" + (b"a=" + b"b" * 90 + b"\n") * 10_000)
+    replace(copy / "snapshot.ini", lambda data: data + b"\n[device_list]" + b"\na=cpu_0.ini" * 900)
+    assert message in run(DECODE, copy, status=1, timeout=20).stderr
+
+
 def test_an_unknown_buffer_lists_the_others() -> None:
     assert "ETB_3" in run(DECODE, "--buffer", "ETB_9", snapshot("rme_test"), status=2).stderr
 
