@@ -23,7 +23,7 @@ struct ht_a64 {
     enum ht_a64_kind kind;
     bool conditional;
     bool indirect;
-    bool after_armv9_4; /* a branch of FEAT_PAuth_LR or FEAT_CMPBR */
+    bool after_armv9_4; /* a branch of FEAT_PAuth_LR, FEAT_CMPBR or FEAT_TEV */
     uint64_t target;    /* of a direct branch */
 };
 
@@ -50,6 +50,9 @@ static inline struct ht_a64 ht_a64_indirect(uint32_t word)
         found.after_armv9_4 = ht_bits(word, 4, 0) != 31;
     } else if (word == 0xd69f03e0 || (word & 0xfffffbff) == 0xd69f0bff) {
         found.kind = HT_A64_EXCEPTION_RETURN;
+    } else if ((word & 0xfffffbff) == 0xd6ff03e0) { /* TEXIT */
+        found.kind = HT_A64_EXCEPTION_RETURN;
+        found.after_armv9_4 = true;
     } else {
         found.indirect = false;
     }

@@ -113,6 +113,19 @@ static struct ht_instruction narrow(uint32_t half, uint32_t pc)
     return look_up(t32_narrow, half, 2);
 }
 
+static bool is_loop_branch(uint32_t word)
+{
+    return (word & 0xff80f001) == 0xf000c001;
+}
+
+/* Armv8.1-M. LE and LETP, whose Rn is all ones, go back; WLS and WLSTP go forward. */
+static struct ht_instruction loop_branch(uint32_t word, uint32_t pc)
+{
+    const int64_t offset = (int64_t)(ht_bits(word, 10, 1) << 2 | ht_bits(word, 11, 11) << 1);
+
+    return direct(4, false, true, pc, ht_bits(word, 19, 16) == 15 ? -offset : offset);
+}
+
 static struct ht_instruction wide(uint32_t word, uint32_t pc)
 {
     const uint64_t sign = ht_bits(word, 26, 26);
@@ -124,6 +137,10 @@ static struct ht_instruction wide(uint32_t word, uint32_t pc)
 
     if ((word & 0xf8008000) != 0xf0008000)
         return look_up(t32_wide, word, 4);
+    if (is_loop_branch(word))
+        return loop_branch(word, pc);
+    if (links && !stays_t32 && word & 1) /* DLS, LCTP, VCTP and the branch futures */
+        return (struct ht_instruction){.size = 4};
     if (links || stays_t32) { /* B, BL, BLX */
         const uint64_t offset = sign << 24 | (uint64_t)(j1 == sign) << 23 |
                                 (uint64_t)(j2 == sign) << 22 | ht_bits(word, 25, 16) << 12 | low;
@@ -133,6 +150,12 @@ static struct ht_instruction wide(uint32_t word, uint32_t pc)
         return look_up(t32_wide, word, 4);
     const uint64_t offset = sign << 20 | j2 << 19 | j1 << 18 | ht_bits(word, 21, 16) << 12 | low;
     return direct(4, false, true, pc, ht_sign_extend(offset, 21)); /* B<c> */
+}
+
+bool ht_t32_is_loop_branch(struct ht_bytes code)
+{
+    return code.size >= 4 &&
+           is_loop_branch((uint32_t)ht_load16(code.data) << 16 | ht_load16(code.data + 2));
 }
 
 bool ht_t32_instruction(struct ht_bytes code, uint32_t address, struct ht_instruction *instruction)

@@ -7,3 +7,5 @@
  * saying so. */
 bool ht_a32_instruction(struct ht_bytes code, uint32_t address, struct ht_instruction *instruction);
 bool ht_t32_instruction(struct ht_bytes code, uint32_t address, struct ht_instruction *instruction);
+/* LE, LETP, WLS or WLSTP, of Armv8.1-M. */
+bool ht_t32_is_loop_branch(struct ht_bytes code);

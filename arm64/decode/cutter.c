@@ -10,6 +10,7 @@ enum {
     SEGMENT_MOST_BYTES = 1 << 30,
     /* Fewer bytes than this under an unknown ID are taken for damage to an ID byte. */
     STRAY_BYTES = 256,
+    PROBED_CHUNKS = 8,
 };
 
 /* The segment that is gathering under one trace ID. */
@@ -28,7 +29,6 @@ struct stream_key {
 
 struct ht_cutter {
     struct ht_arm_trace *trace;
-    struct ht_time_range wanted;
     const struct ht_arm_chunk *next_chunk;
     const struct ht_arm_chunk *end_chunk;
     const struct ht_arm_chunk *chunk; /* NULL between two */
@@ -55,16 +55,14 @@ void ht_arm_segment_free(struct ht_arm_segment *segment)
     free(segment);
 }
 
-struct ht_cutter *ht_cutter_new(struct ht_arm_trace *trace, size_t source,
-                                struct ht_time_range wanted)
+static struct ht_cutter *cutter_over(struct ht_arm_trace *trace, const struct ht_arm_chunk *chunks,
+                                     size_t count)
 {
     struct ht_cutter *cutter = HT_NEW(struct ht_cutter);
-    const struct ht_arm_chunk *chunks = trace->sources[source].chunks;
 
     cutter->trace = trace;
-    cutter->wanted = wanted;
     cutter->next_chunk = chunks;
-    cutter->end_chunk = chunks ? chunks + arrlenu(chunks) : NULL;
+    cutter->end_chunk = count ? chunks + count : chunks;
     return cutter;
 }
 
@@ -115,6 +113,10 @@ static struct ht_arm_segment blank_segment(struct ht_cutter *cutter, const struc
     const struct ht_arm_trace *trace = cutter->trace;
     const struct ht_arm_chunk *chunk = cutter->chunk;
     const bool nanoseconds = trace->timing == HT_TIMING_NANOSECONDS;
+    const uint64_t end_time = nanoseconds ? chunk->end_time : UINT64_MAX;
+    const struct ht_recording_facts *facts = trace->capture->facts;
+    const bool per_cpu = facts && !chunk->per_thread;
+    const bool follows_switches = per_cpu && nanoseconds && facts->has_switches;
 
     return (struct ht_arm_segment){
         .base =
@@ -122,16 +124,17 @@ static struct ht_arm_segment blank_segment(struct ht_cutter *cutter, const struc
                 .stream = stream_of(cutter, tracer),
                 .cpu = tracer->cpu,
                 .thread = chunk->thread,
-                .follows_switches =
-                    nanoseconds && !chunk->per_thread && trace->capture->facts->has_switches,
-                .tunable = ht_tracer_is_etm4(tracer) && tracer->armv8 && tracer->profile != 'M',
+                .follows_switches = follows_switches,
+                .tunable = ht_tracer_is_etm4(tracer) && tracer->armv8,
                 .bare_space = tracer->memory,
                 .sideband_time = chunk->sideband_time,
-                .not_after = nanoseconds ? chunk->end_time : UINT64_MAX,
+                .not_after = end_time,
             },
         .tracer = tracer,
-        .end_time = chunk->end_time,
+        .end_time = end_time,
         .per_thread = chunk->per_thread,
+        .mixes_threads =
+            per_cpu && !follows_switches && (tracer != chunk->tracer || facts->cpu_wide_switches),
         .id = HT_NO_TRACE_ID,
     };
 }
@@ -250,17 +253,6 @@ static void discard_unrouted(struct ht_cutter *cutter, uint8_t id)
     drop_front(cutter, id, bytes.size);
 }
 
-static void check_threads(const struct ht_cutter *cutter, const struct ht_arm_segment *segment)
-{
-    if (cutter->trace->capture->recording && !segment->per_thread &&
-        segment->tracer != cutter->chunk->tracer && !segment->base.follows_switches &&
-        !ht_tracer_has_context_ids(segment->tracer))
-        ht_warn(
-            cutter->trace->capture->notices,
-            "CPUs shared a sink, and the trace has no context IDs, so some of it may be given to "
-            "the wrong thread\n  Record with cs_etm/contextid/.");
-}
-
 static void take_in(struct ht_cutter *cutter, uint8_t id)
 {
     const struct ht_arm_chunk *chunk = cutter->chunk;
@@ -284,7 +276,8 @@ static void take_in(struct ht_cutter *cutter, uint8_t id)
         lane->next.lost = cutter->after_loss;
         arrput(cutter->active, id);
         cutter->trace->routed = true;
-        check_threads(cutter, &lane->next);
+        if (lane->next.mixes_threads && !ht_tracer_has_context_ids(tracer))
+            ht_arm_warn_of_mixed_threads(cutter->trace, "Record with cs_etm/contextid/.");
     }
     if (!lane->synced)
         seek_sync(cutter, id, HT_SYNC_MOST_BYTES);
@@ -339,20 +332,12 @@ static void read_on(struct ht_cutter *cutter)
 
 static bool start_chunk(struct ht_cutter *cutter)
 {
-    const bool skips = cutter->trace->timing == HT_TIMING_NANOSECONDS;
-
-    while (cutter->next_chunk != cutter->end_chunk) {
-        const struct ht_arm_chunk *chunk = cutter->next_chunk++;
-        if (skips && chunk->end_time < cutter->wanted.first) {
-            cutter->input_bytes += chunk->data.size;
-            continue;
-        }
-        cutter->chunk = chunk;
-        cutter->after_loss = false;
-        ht_deframer_start(&cutter->deframer, chunk->data, chunk->format);
-        return true;
-    }
-    return false;
+    if (cutter->next_chunk == cutter->end_chunk)
+        return false;
+    cutter->chunk = cutter->next_chunk++;
+    cutter->after_loss = false;
+    ht_deframer_start(&cutter->deframer, cutter->chunk->data, cutter->chunk->format);
+    return true;
 }
 
 /* The oldest time in any segment still to come. Streams that have not begun are newer than these.
@@ -371,15 +356,73 @@ static uint64_t oldest_time(const struct ht_cutter *cutter)
     return oldest;
 }
 
-struct ht_arm_segment *ht_cutter_next(struct ht_cutter *cutter)
+/* Reads until a segment is ready, and returns the oldest, or NULL at the end. */
+static struct ht_arm_segment *gather(struct ht_cutter *cutter)
 {
     while (!arrlenu(cutter->ready)) {
         if (!cutter->chunk && !start_chunk(cutter))
             return NULL;
         read_on(cutter);
     }
-    struct ht_arm_segment *segment = cutter->ready[0];
-    if (segment->first_time) {
+    return cutter->ready[0];
+}
+
+/* The first time in the first few of these chunks; UINT64_MAX where there is none. */
+static uint64_t time_near(struct ht_arm_trace *trace, const struct ht_arm_chunk *chunks,
+                          size_t count)
+{
+    struct ht_cutter *cutter = cutter_over(trace, chunks, HT_MIN(count, PROBED_CHUNKS));
+    uint64_t time = 0;
+
+    for (struct ht_arm_segment *segment; !time && (segment = gather(cutter));) {
+        time = segment->first_time;
+        arrdel(cutter->ready, 0);
+        ht_arm_segment_free(segment);
+    }
+    ht_cutter_free(cutter);
+    return time ?: UINT64_MAX;
+}
+
+/* How many chunks end before `time`. Ticks are not on the clock of the AUX records, but a chunk has
+ * ended by any timestamp of a later one. */
+static size_t chunks_before(struct ht_arm_trace *trace, const struct ht_arm_chunk *chunks,
+                            uint64_t time)
+{
+    const size_t count = arrlenu(chunks);
+
+    if (!time || !count)
+        return 0;
+    if (trace->timing == HT_TIMING_NANOSECONDS)
+        return HT_PARTITION_POINT(i, count, chunks[i].end_time < time);
+    return HT_PARTITION_POINT(i, count - 1, time_near(trace, chunks + i + 1, count - i - 1) < time);
+}
+
+struct ht_cutter *ht_cutter_new(struct ht_arm_trace *trace, size_t source,
+                                struct ht_time_range wanted)
+{
+    const struct ht_arm_chunk *chunks = trace->sources[source].chunks;
+    struct ht_cutter *cutter = cutter_over(trace, chunks, arrlenu(chunks));
+
+    for (size_t left = chunks_before(trace, chunks, wanted.first); left; left--)
+        cutter->input_bytes += cutter->next_chunk++->data.size;
+    return cutter;
+}
+
+struct ht_arm_segment *ht_cutter_next(struct ht_cutter *cutter)
+{
+    struct ht_arm_segment *segment = gather(cutter);
+
+    if (!segment)
+        return NULL;
+    /* A damaged timestamp would hold all later time still. In ticks, only the next chunk shows it.
+     */
+    if (cutter->trace->timing == HT_TIMING_TICKS &&
+        ht_time_jumps(cutter->not_before, segment->first_time)) {
+        const uint64_t later = time_near(cutter->trace, cutter->next_chunk,
+                                         (size_t)(cutter->end_chunk - cutter->next_chunk));
+        segment->base.not_after = HT_MIN(segment->base.not_after, later);
+    }
+    if (segment->first_time && segment->first_time <= segment->base.not_after) {
         const uint64_t oldest = oldest_time(cutter);
         cutter->not_before = HT_MAX(cutter->not_before, oldest);
     }

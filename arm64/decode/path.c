@@ -101,6 +101,10 @@ static void name_thread(struct ht_path *path, uint32_t id, bool privileged)
         ht_walker_set_thread(path->walker, (int32_t)(id & INT32_MAX));
     else if (!follows)
         ht_walker_set_thread(path->walker, segment->base.thread.tid);
+    if (!path->named_thread && !privileged && segment->mixes_threads)
+        ht_arm_warn_of_mixed_threads(path->clock.trace,
+                                     "The IDs are 0. Record on a kernel with "
+                                     "CONFIG_PID_IN_CONTEXTIDR, or with --per-thread.");
 }
 
 void ht_path_context(struct ht_path *path, struct ht_etm4_context context)
@@ -337,6 +341,7 @@ bool ht_path_decode(struct ht_path *path, const struct ht_arm_trace *trace,
         .walker = walker,
         .segment = segment,
         .clock = {.trace = trace, .walker = walker, .end_time = segment->end_time},
+        .isa = tracer->profile == 'M' ? HT_ISA_T32 : HT_ISA_A64,
         .a64 = waits_have_atoms ? HT_ISA_A64_WFX : HT_ISA_A64,
         .on = segment->resumes,
         .sync_at = SIZE_MAX,

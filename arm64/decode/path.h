@@ -93,6 +93,15 @@ void ht_path_range(struct ht_path *path, uint64_t end, enum ht_range range, bool
 /* Goes up to the preferred return address, which is 0 where the trace gives none. */
 void ht_path_exception(struct ht_path *path, uint64_t address, unsigned number);
 
+/* M profile has only T32, so no branch changes the instruction set. Our T32 blocks do not end at a
+ * WFI or WFE. */
+static inline bool ht_path_knows_t32_atoms(const struct ht_path *path)
+{
+    const struct ht_tracer *tracer = path->segment->tracer;
+
+    return tracer->profile == 'M' && ht_tracer_is_etm4(tracer) && path->a64 != HT_ISA_A64_WFX;
+}
+
 /* The block ends with an instruction that has an atom. */
 static inline bool ht_block_has_atom(const struct ht_block *block)
 {

@@ -5,6 +5,7 @@
 #include "arm64/decode/reference.h"
 
 #include "arm64/a64.h"
+#include "arm64/decode/aarch32.h"
 #include "arm64/decode/follow.h"
 #include "arm64/decode/opencsd.h"
 #include "common/base/containers.h"
@@ -87,11 +88,15 @@ static void blame_mismatch(const struct engine *engine)
 {
     const struct ht_bytes code = ht_walker_code(engine->walker, engine->path.loss_address);
 
+    if (engine->path.isa == HT_ISA_T32 && ht_t32_is_loop_branch(code))
+        too_old(engine, UINT32_MAX, "the loop instructions of Armv8.1-M");
     if (!ht_isa_is_a64(engine->path.isa) || code.size < 4)
         return;
     const struct ht_a64 found = ht_a64_instruction(ht_load32(code.data), 0);
-    if (found.after_armv9_4 && found.indirect)
+    if (found.after_armv9_4 && found.kind == HT_A64_RETURN)
         too_old(engine, WITH_PAUTH_LR, "the returns of FEAT_PAuth_LR");
+    else if (found.after_armv9_4 && found.indirect)
+        too_old(engine, UINT32_MAX, "TEXIT (FEAT_TEV)");
     else if (found.after_armv9_4)
         too_old(engine, UINT32_MAX, "compare-and-branch instructions (FEAT_CMPBR)");
 }
@@ -99,9 +104,10 @@ static void blame_mismatch(const struct engine *engine)
 static void walk_to(struct engine *engine, uint64_t end, enum ht_range range, bool taken)
 {
     struct ht_path *path = &engine->path;
+    const bool exact = ht_isa_is_a64(path->isa) || ht_path_knows_t32_atoms(path);
 
     engine->now.open_end = 0;
-    ht_path_range(path, end, ht_isa_is_a64(path->isa) ? range : HT_RANGE_LOOSE, taken);
+    ht_path_range(path, end, exact ? range : HT_RANGE_LOOSE, taken);
     if (path->state == HT_PATH_LOST && path->loss == HT_GAP_CODE_MISMATCH) {
         engine->now.muted = true;
         blame_mismatch(engine);
@@ -312,7 +318,8 @@ static void take_range(struct engine *engine, const ocsd_generic_trace_elem *ran
 
     if (!isa_of(engine, range->isa, &isa) || range->en_addr <= range->st_addr)
         return;
-    if (!now->muted && (range->st_addr != now->open_end || isa != path->isa)) {
+    const bool extends = now->open_end && range->st_addr == now->open_end && isa == path->isa;
+    if (!now->muted && !extends) {
         close_range(engine, false);
         path->has_context = true;
         ht_path_address(path, range->st_addr, isa);

@@ -12,13 +12,14 @@ struct ht_arm_segment {
     uint64_t offset;     /* of those bytes in their stream */
     size_t shared;       /* how many of them the segment before has dealt with */
     uint64_t first_time; /* of its first timestamp; 0 where unknown */
-    uint64_t end_time;   /* of its chunk */
+    uint64_t end_time;   /* of its chunk, where time is in nanoseconds; else UINT64_MAX */
     uint64_t skipped;    /* bytes that came before it and had no sync point */
     bool lost;           /* trace is missing before it */
     bool resumes;        /* tracing is on as it starts */
     bool stops;          /* tracing is off once it ends */
     bool per_thread;
-    uint8_t id; /* in the frames, or HT_NO_TRACE_ID */
+    bool mixes_threads; /* and only context IDs can tell them apart */
+    uint8_t id;         /* in the frames, or HT_NO_TRACE_ID */
 };
 
 void ht_arm_segment_free(struct ht_arm_segment *segment);

@@ -155,6 +155,14 @@ void ht_arm_trace_finish(struct ht_arm_trace *trace, enum ht_arm_timing timing)
     trace->base.sources = arrlenu(trace->sources);
 }
 
+void ht_arm_warn_of_mixed_threads(const struct ht_arm_trace *trace, const char *remedy)
+{
+    ht_warn(trace->capture->notices,
+            "several threads share a buffer, and no context ID tells them apart, so trace may be "
+            "given to the wrong thread and read against the wrong code\n  %s",
+            remedy);
+}
+
 void ht_arm_trace_explain(const struct ht_arm_trace *trace, struct ht_error *err)
 {
     enum {

@@ -75,4 +75,5 @@ void ht_arm_trace_add_buffer(struct ht_arm_trace *trace, char *name, struct ht_a
  * `end_time` of its chunk is damaged, and would hold all later time still. */
 uint64_t ht_arm_trace_time(const struct ht_arm_trace *trace, uint64_t ticks, uint64_t end_time);
 
+void ht_arm_warn_of_mixed_threads(const struct ht_arm_trace *trace, const char *remedy);
 void ht_arm_trace_explain(const struct ht_arm_trace *trace, struct ht_error *err);

@@ -39,6 +39,7 @@ static struct ht_halt follow_stretch(void *context, size_t from)
     struct ht_path *path = &engine->path;
     const struct ht_tracer *tracer = path->segment->tracer;
     const bool speculates = ht_tracer_speculates(tracer);
+    const bool t32 = ht_path_knows_t32_atoms(path);
     struct ht_parser parser = {tracer, path->segment->bytes, .at = from};
     struct ht_packet packet;
     struct ht_halt halt;
@@ -51,11 +52,12 @@ static struct ht_halt follow_stretch(void *context, size_t from)
     ht_speculation_start(&engine->speculation, packet.commit);
 
     do {
-        if (packet.has_context && !(packet.context.info & HT_ETM4_CONTEXT_SF))
+        if (packet.has_context && !(packet.context.info & HT_ETM4_CONTEXT_SF) && !t32)
             return (struct ht_halt){.uncovered = true};
         if (!speculates) {
             ht_follow(path, &packet);
-            ht_sprint(path, &parser, engine->tracks_calls);
+            if (!t32)
+                ht_sprint(path, &parser, engine->tracks_calls);
         } else if (!ht_speculation_add(&engine->speculation, path, &packet)) {
             return (struct ht_halt){HT_PACKET_MALFORMED, packet.start, false};
         }

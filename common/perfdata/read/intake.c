@@ -65,7 +65,7 @@ static bool take_sideband(struct ht_recording *recording, const struct ht_record
                ((struct ht_aux_hw_id){ht_read64(&fields), record->cpu, record->thread.tid}));
         break;
     case PERF_RECORD_SWITCH_CPU_WIDE:
-        recording->cpu_wide_switches = facts->has_switches = true;
+        facts->cpu_wide_switches = facts->has_switches = true;
         break;
     case PERF_RECORD_SWITCH:
         facts->has_switches = true;

@@ -60,7 +60,6 @@ struct ht_recording {
     uint64_t first_malformed; /* its position */
 
     struct ht_pending_code *pending_code; /* a vector, by time */
-    bool cpu_wide_switches;
     bool has_jitdump;
     bool has_pokes;
     bool pokes_undone;

@@ -102,6 +102,7 @@ struct ht_recording_facts {
     uint64_t lost_records;
     uint32_t drains_per_second; /* not 0 where the trace is a statistical sample of the run */
     bool has_switches;
+    bool cpu_wide_switches; /* of every task on the CPU, as with -a and -C */
     bool untimed_mappings;
     bool emulated;
     bool cut_short; /* the file ends early, or was never closed */

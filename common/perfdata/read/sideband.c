@@ -181,7 +181,7 @@ static void apply_task(struct ht_recording *recording, const struct ht_record *r
     if (record->type == PERF_RECORD_FORK)
         ht_history_fork(recording->history, time, task.parent, task.thread,
                         !(record->misc & PERF_RECORD_MISC_FORK_EXEC));
-    else if (!recording->cpu_wide_switches)
+    else if (!recording->facts.cpu_wide_switches)
         run_on_cpu(recording, record, nobody); /* its own events end before its last switch */
 }
 
@@ -280,7 +280,7 @@ static size_t apply_tracepoints(struct ht_recording *recording,
         const struct ht_thread next = {ht_history_pid(recording->history, tid, sample.time), tid};
         ht_history_switch(recording->history, sample.time, sample.cpu, sample.thread);
         ht_history_switch(recording->history, sample.time, sample.cpu, next);
-        recording->cpu_wide_switches = recording->facts.has_switches = true;
+        recording->facts.cpu_wide_switches = recording->facts.has_switches = true;
     }
     return done;
 }

@@ -48,6 +48,7 @@ TEST(a64)
         {0xd65f0bff, HT_BRANCH_RETURN, 0, 0},          /* retaa */
         {0x5500001f, HT_BRANCH_RETURN, 0, 0},          /* retaasppc */
         {0xd69f03e0, HT_BRANCH_SYSTEM_RETURN, 0, 0},   /* eret */
+        {0xd6ff03e0, HT_BRANCH_SYSTEM_RETURN, 0, 0},   /* texit */
         {0xd4000002, HT_BRANCH_SYSTEM_CALL, 0, 0},     /* hvc #0 */
     };
     check(HT_ISA_A64, 4, examples, HT_LENGTH(examples));
@@ -87,6 +88,9 @@ TEST(t32)
         {0xf000e8df, HT_BRANCH_JUMP, 0, 0},                /* tbb [pc, r0] */
         {0xfb04f85d, HT_BRANCH_RETURN, 0, 0},              /* ldr pc, [sp], #4 */
         {0x8f6ff3bf, HT_BRANCH_WAYPOINT, 0, 0},            /* isb */
+        {0xc803f040, HT_BRANCH_JUMP, CONDITIONAL, 10},     /* wls */
+        {0xc00bf01f, HT_BRANCH_JUMP, CONDITIONAL, -16},    /* letp */
+        {0xe001f040, HT_BRANCH_NONE, 0, 0},                /* dls */
     };
     check(HT_ISA_T32, 2, narrow, HT_LENGTH(narrow));
     check(HT_ISA_T32, 4, wide, HT_LENGTH(wide));

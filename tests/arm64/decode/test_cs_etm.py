@@ -1,5 +1,6 @@
 """cs_etm recordings of the kinds that no capture has together with its code."""
 
+import re
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -101,6 +102,15 @@ def test_a_shared_sink_without_context_ids_is_a_warning(tmp_path: Path) -> None:
     assert "wrong thread" in run(DECODE, made.write()).stderr
 
 
+@pytest.mark.parametrize("thread, remedy", [(None, "contextid"), (0, "PID_IN_CONTEXTIDR")])
+def test_a_whole_cpu_needs_context_ids(tmp_path: Path, thread: int | None, remedy: str) -> None:
+    made = Recording(tmp_path, TS | CID * (thread is not None), ts_source=-1)
+    made.chunk(framed(0x10, start(thread) + stamp(7) + turns(1)), cpu=0, pid=10, time=100)
+    assert "wrong thread" not in run(DECODE, made.write()).stderr
+    made.data.switch(10, other=20, time=200)
+    assert remedy in run(DECODE, made.write()).stderr
+
+
 def test_trace_ids_are_unique_only_within_a_sink(tmp_path: Path) -> None:
     made = Recording(tmp_path, version=2)
     for cpu, pid in enumerate(PROGRAMS):
@@ -162,6 +172,27 @@ def test_a_counter_of_unknown_rate_gives_ticks(tmp_path: Path) -> None:
     assert "ticks" in flow and "\n777 " in flow
 
 
+def test_a_time_in_ticks_passes_over_earlier_chunks(tmp_path: Path) -> None:
+    made = Recording(tmp_path, TS, ts_source=-1)
+    for i in range(1, 65):
+        # The warning about this ID shows that its chunk has been read.
+        stray = framed(0x33, turns(300)) * (i == 5)
+        trace = start() + stamp(100 * i) + turns(1) + stamp(100 * i + 50) + turns(2)
+        made.chunk(framed(0x10, trace) + stray, cpu=0, pid=10, time=10 * i)
+    assert made.counts("--time", "0.00000505,0.00000520") == [4 + 6 + 2, 0]
+    assert "0x33" in run(DECODE, made.write()).stderr
+    assert "0x33" not in run(DECODE, "--time", "0.00000505,", made.write()).stderr
+
+
+def test_a_damaged_time_in_ticks_does_not_hide_later_chunks(tmp_path: Path) -> None:
+    made = Recording(tmp_path, TS, ts_source=-1)
+    far_ahead = b"\x02\x80\x80\x80\x80\x80\x01"
+    for i, time in enumerate([stamp(100), far_ahead, stamp(300), stamp(400)]):
+        made.chunk(framed(0x10, start() + time + turns(1)), cpu=0, pid=10, time=10 + i)
+    assert made.counts("--time", ",0.0000003") == [6, 0]
+    assert run(DECODE, "flow", made.write()).stdout.splitlines()[-1].startswith("400 ")
+
+
 def test_each_loss_is_one_gap_in_its_place(tmp_path: Path) -> None:
     made = Recording(tmp_path)
     wrapped = BARRIER + framed(0x10, turns(28) + start() + turns(1))
@@ -182,6 +213,18 @@ def test_newer_metadata_is_refused(tmp_path: Path) -> None:
 def test_simpleperf_recordings_parse_cleanly(name: str) -> None:
     packets = run(DECODE, "packets", capture(f"simpleperf/{name}.data")).stdout
     assert "ATOM" in packets and "MALFORMED" not in packets and "no packet" not in packets
+
+
+def test_an_exec_in_ticks(tmp_path: Path) -> None:
+    first, second = (build("arm64", "children.c", "-static", level) for level in ("-O0", "-O2"))
+    made = record("arm64", first, second, terms="timestamp,contextid", per_thread=False, tick=700)
+    # As on a Cortex-A53: in each CPU's metadata, ts_source becomes -1.
+    cpu = re.compile(rb"(\x40{8}.{8}\x08.{63})\x01\0{7}", re.DOTALL)
+    data = tmp_path / "perf.data"
+    data.write_bytes(cpu.sub(lambda found: found[1] + b"\xff" * 8, made.data.read_bytes()))
+    assert "ticks" in run(DECODE, "flow", "--last", "1", data).stdout
+    for tid, path in made.paths.items():
+        assert addresses("--engine", "verify", "--tid", tid, data) == path
 
 
 @pytest.mark.parametrize("terms", ["branch_broadcast", "timestamp,cycacc,retstack,contextid"])
