@@ -5,10 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.common.record.probe.scenarios import (
-    BUILDS, INET_PTON, PROGRAMS, check_resolver, resolver,
-)
-from tests.common.symbols.inspection import example
+from tests.common.record.probe.scenarios import INET_PTON, PROGRAMS, check_resolver, resolver
+from tests.common.symbols.inspection import COLLECTED, example
 from tests.guest.guest import Guest, on
 from tests.guest.kernel import ALL, AMD64, ARM64_6_12
 from tests.guest.truth import loops
@@ -35,8 +33,8 @@ def test_stacks_in_a_process_its_child_and_its_thread(guest: Guest) -> None:
 
 @on(ARM64_6_12, AMD64)
 def test_six_calls_are_six_hits(guest: Guest) -> None:
-    for flags, clang in BUILDS:
-        guest.put(example(*flags, arch=arch(guest), clang=clang))
+    for clang in False, True:
+        guest.put(example(*COLLECTED, arch=arch(guest), clang=clang))
         guest.run(f"{guest.recorder} --no-embed -e probe:inlined:counted ./inlined")
         assert summary(guest.get("perf.data"))["samples"] == 6
 

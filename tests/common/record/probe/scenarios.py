@@ -2,13 +2,11 @@
 
 from pathlib import Path
 
-from tests.common.symbols.inspection import COLLECTED, in_order, stacks
+from tests.common.symbols.inspection import in_order, stacks
 from tests.support.emulated import build
 
 PROGRAMS = Path(__file__).parent / "programs"
 INET_PTON = "probe:libc.so.6:inet_pton/call-graph=dwarf,max-stack=8/"
-# The flags, and whether clang compiles.
-BUILDS = [((), False), ((), True), (COLLECTED, False), (COLLECTED, True)]
 
 
 def resolver(arch: str) -> Path:

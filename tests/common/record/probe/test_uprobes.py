@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.common.record.probe.scenarios import (
-    BUILDS, INET_PTON, PROGRAMS, check_resolver, resolver,
-)
+from tests.common.record.probe.scenarios import INET_PTON, PROGRAMS, check_resolver, resolver
 from tests.common.symbols.inspection import COLLECTED, INLINED, example, stacks
 from tests.support.emulated import build
 from tests.support.programs import X86_RECORD, Word, run
+
+# The flags, and whether clang compiles.
+BUILDS = [((), False), ((), True), (COLLECTED, False), (COLLECTED, True)]
 
 
 @pytest.fixture(autouse=True)
