@@ -5,6 +5,7 @@
 #include "common/flow/profile/branches.h"
 #include "common/flow/profile/memory_access.h"
 #include "common/flow/stack/stacks.h"
+#include "common/perfdata/read/shares.h"
 #include "common/symbols/sample_stack.h"
 
 enum {
@@ -23,10 +24,7 @@ struct ht_gather {
     struct ht_durations durations;
     struct ht_branches branches;
     struct ht_sample_stack sample_stack;
-    struct {
-        uint64_t key;
-        uint64_t value;
-    } * readings; /* the last of each counter that samples carry, by ID */
+    struct ht_shares shares;
     struct nameless_samples {
         struct ht_image *key;
         uint64_t value;
@@ -68,7 +66,7 @@ void ht_gather_free(struct ht_gather *gather)
     ht_branches_release(&gather->branches);
     ht_importer_release(&gather->importer);
     arrfree(gather->sample_stack.frames);
-    hmfree(gather->readings);
+    ht_shares_release(&gather->shares);
     free(gather);
 }
 
@@ -171,29 +169,15 @@ static void add_sample(struct ht_gather *gather, const struct ht_sample *sample,
         add_access(gather, sample, place);
 }
 
-/* A sample that carries counter values counts for each event, by what that has gained since the
- * last. */
 static bool take_sample(void *context, const struct ht_sample *sample,
                         HT_UNUSED struct ht_error *err)
 {
     struct ht_gather *gather = context;
-    struct ht_sample_count count;
-    bool read = false;
+    struct ht_shares *shares = &gather->shares;
 
-    for (size_t i = 0; sample->counts.size && ht_sample_count(sample, i, &count) && count.id; i++) {
-        const struct ht_recorded_event *event =
-            ht_recording_event(gather->capture->recording, count.id);
-        const uint64_t before = hmget(gather->readings, count.id);
-
-        if (!event)
-            continue;
-        read = true;
-        hmput(gather->readings, count.id, count.value);
-        if (count.value > before)
-            add_sample(gather, sample, event, count.value - before);
-    }
-    if (!read)
-        add_sample(gather, sample, sample->event, sample->period ?: 1);
+    ht_shares_take(shares, gather->capture->recording, sample);
+    for (size_t i = 0; i < arrlenu(shares->list); i++)
+        add_sample(gather, sample, shares->list[i].event, shares->list[i].period ?: 1);
     if (gather->parts & HT_GATHER_BRANCHES)
         ht_branches_add_sample(&gather->branches, gather->capture->history, sample);
     return true;
