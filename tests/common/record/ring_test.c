@@ -80,7 +80,8 @@ static void expect(const struct ht_extent *stretches, size_t count)
     struct ht_bytes file;
     size_t found = 0;
 
-    assert_true(ht_writer_close(rig.writer, NULL, &err) && ht_file_map("perf.data", &file, &err));
+    assert_true(ht_writer_close(rig.writer, NULL, &err));
+    assert_true(ht_file_map("perf.data", &file, &err));
     const uint8_t *at = file.data + ht_load64(file.data + 40);
     for (const uint8_t *end = at + ht_load64(file.data + 48); at < end; at += ht_load16(at + 6)) {
         while (ht_load32(at) == HT_RECORD_AUXTRACE) {

@@ -191,13 +191,11 @@ def test_an_interrupt_ends_the_wait_for_a_reader(output: str, message: str) -> N
     command = *RECORD, "--call-graph", "dwarf", "-o", output, busy(), *["first"] * 10, "wait"
     words, pipe = [str(word) for word in command], subprocess.PIPE
     with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=pipe) as recorder:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            recorder.wait(1)
-        for _ in range(60):
+        # The first may only end the recording, if the pipe is not yet full.
+        for patience in 2, 15, 15:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                recorder.wait(patience)
             recorder.terminate()
-            time.sleep(0.1)
-            if recorder.poll() is not None:
-                break
         recorder.kill()
         assert recorder.wait() == 1
         assert message in recorder.communicate()[1].decode()
