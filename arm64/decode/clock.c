@@ -35,7 +35,8 @@ void ht_clock_cycles(struct ht_arm_clock *clock, uint64_t cycles)
 {
     if (!cycles)
         return;
-    ht_walker_event(clock->walker, (struct ht_event){.kind = HT_EVENT_CYCLES, .value = cycles});
+    ht_walker_event(clock->walker,
+                    (struct ht_flow_event){.kind = HT_EVENT_CYCLES, .value = cycles});
     if (!clock->span || (clock->cycles += (int64_t)cycles) <= 0)
         return;
 

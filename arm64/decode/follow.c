@@ -130,8 +130,8 @@ static void follow_q(struct ht_path *path, const struct ht_packet *packet)
     if (end && (ends_in_branch || end == packet->address)) {
         ht_path_range(path, end, HT_RANGE_LOOSE, end != packet->address);
     } else {
-        ht_path_event(path,
-                      (struct ht_event){.kind = HT_EVENT_UNKNOWN_PATH, .value = packet->value});
+        ht_path_event(
+            path, (struct ht_flow_event){.kind = HT_EVENT_UNKNOWN_PATH, .value = packet->value});
         path->depth = 0;
     }
     path->state = HT_PATH_LOST;
@@ -141,7 +141,7 @@ static void follow_q(struct ht_path *path, const struct ht_packet *packet)
 static void follow_transaction(struct ht_path *path, enum ht_transaction transaction)
 {
     ht_path_event(path,
-                  (struct ht_event){.kind = HT_EVENT_TRANSACTION, .transaction = transaction});
+                  (struct ht_flow_event){.kind = HT_EVENT_TRANSACTION, .transaction = transaction});
     if (transaction == HT_TRANSACTION_ABORT)
         path->state = HT_PATH_LOST;
 }
@@ -192,10 +192,10 @@ void ht_follow(struct ht_path *path, const struct ht_packet *packet)
         follow_transaction(path, HT_TRANSACTION_ABORT);
         break;
     case HT_PACKET_INSTRUMENTATION:
-        ht_path_event(path, (struct ht_event){.kind = HT_EVENT_MESSAGE,
-                                              .message = HT_MESSAGE_INSTRUCTION,
-                                              .number = sizeof(packet->value),
-                                              .value = packet->value});
+        ht_path_event(path, (struct ht_flow_event){.kind = HT_EVENT_MESSAGE,
+                                                   .message = HT_MESSAGE_INSTRUCTION,
+                                                   .number = sizeof(packet->value),
+                                                   .value = packet->value});
         break;
     default:
         break;

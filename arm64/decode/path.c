@@ -12,19 +12,19 @@ static void announce(struct ht_path *path)
 {
     if (path->at_sync) {
         ht_walker_event(path->walker,
-                        (struct ht_event){.kind = HT_EVENT_SYNC,
-                                          .address = path->pc,
-                                          .value = path->segment->offset + path->sync_at});
+                        (struct ht_flow_event){.kind = HT_EVENT_SYNC,
+                                               .address = path->pc,
+                                               .value = path->segment->offset + path->sync_at});
         path->sync_at = SIZE_MAX;
     }
     if (!path->on)
         ht_walker_event(path->walker,
-                        (struct ht_event){.kind = HT_EVENT_BEGIN, .address = path->pc});
+                        (struct ht_flow_event){.kind = HT_EVENT_BEGIN, .address = path->pc});
     path->at_sync = false;
     path->on = true;
 }
 
-void ht_path_event(struct ht_path *path, struct ht_event event)
+void ht_path_event(struct ht_path *path, struct ht_flow_event event)
 {
     if (path->state == HT_PATH_KNOWN)
         announce(path);
@@ -55,7 +55,7 @@ void ht_path_miss(struct ht_path *path, uint64_t address)
 static void skip(struct ht_path *path, enum ht_gap cause, uint64_t bytes)
 {
     ht_walker_event(path->walker,
-                    (struct ht_event){.kind = HT_EVENT_GAP, .gap = cause, .value = bytes});
+                    (struct ht_flow_event){.kind = HT_EVENT_GAP, .gap = cause, .value = bytes});
 }
 
 void ht_path_overflow(struct ht_path *path, uint64_t skipped_bytes)
@@ -71,8 +71,8 @@ void ht_path_pause(struct ht_path *path)
     const bool known = path->state == HT_PATH_KNOWN && !ht_tracer_speculates(path->segment->tracer);
 
     if (path->on)
-        ht_walker_event(path->walker,
-                        (struct ht_event){.kind = HT_EVENT_END, .address = known ? path->pc : 0});
+        ht_walker_event(path->walker, (struct ht_flow_event){.kind = HT_EVENT_END,
+                                                             .address = known ? path->pc : 0});
     forget(path);
     path->on = false;
     path->clock.span = 0;
@@ -133,7 +133,7 @@ void ht_path_address(struct ht_path *path, uint64_t address, ht_isa isa)
     /* OpenCSD reads the code there before the beginning is announced. */
     if (!path->on && path->walker->follows_execs)
         ht_walker_follow_execs(path->walker,
-                               (struct ht_event){.kind = HT_EVENT_BEGIN, .address = address});
+                               (struct ht_flow_event){.kind = HT_EVENT_BEGIN, .address = address});
     if (path->stale_returns)
         forget(path);
     path->at_sync |= path->sync_at != SIZE_MAX && !ht_tracer_speculates(path->segment->tracer);
@@ -298,10 +298,10 @@ void ht_path_exception(struct ht_path *path, uint64_t address, unsigned number)
             ht_path_lose(path, HT_GAP_CODE_MISMATCH, path->pc);
         ht_path_range(path, address, HT_RANGE_STRAIGHT, exception == HT_EXCEPTION_SYSTEM_CALL);
     }
-    ht_path_event(path, (struct ht_event){.kind = HT_EVENT_EXCEPTION,
-                                          .exception = exception,
-                                          .number = (uint16_t)number,
-                                          .address = chained ? 0 : address});
+    ht_path_event(path, (struct ht_flow_event){.kind = HT_EVENT_EXCEPTION,
+                                               .exception = exception,
+                                               .number = (uint16_t)number,
+                                               .address = chained ? 0 : address});
     path->state =
         path->state != HT_PATH_LOST && address && !chained ? HT_PATH_INTERRUPTED : HT_PATH_LOST;
     path->pc = address;

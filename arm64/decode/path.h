@@ -72,7 +72,7 @@ void ht_path_sync(struct ht_path *path, size_t offset);
 void ht_path_context(struct ht_path *path, struct ht_etm4_context context);
 void ht_path_address(struct ht_path *path, uint64_t address, ht_isa isa);
 /* An event at the present place. */
-void ht_path_event(struct ht_path *path, struct ht_event event);
+void ht_path_event(struct ht_path *path, struct ht_flow_event event);
 
 /* Whether `pc` is known, after taking it from the return stack if need be. Call it when an element
  * needs it: an atom, for which not knowing is a gap, or else an exception or the like. */

@@ -369,7 +369,7 @@ static void take_message(struct engine *engine, const ocsd_generic_trace_elem *e
 {
     const ocsd_swt_info_t *info = &element->sw_trace_info;
     const size_t size = HT_MIN((info->swt_payload_pkt_bitsize + 7U) / 8, sizeof(uint64_t));
-    struct ht_event event = {
+    struct ht_flow_event event = {
         .kind = HT_EVENT_MESSAGE,
         .message = size ? HT_MESSAGE_CHANNEL : HT_MESSAGE_MARKER,
         .number = (uint16_t)size,

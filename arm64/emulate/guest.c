@@ -1,8 +1,8 @@
 /* A64 and its Linux ABI, for the qemu plugin. */
 #include "common/emulate/plugin/guest.h"
 
-static enum ht_classification direct(struct ht_step *step, enum ht_step_kind kind, uint32_t word,
-                                     unsigned high, unsigned low)
+static enum ht_classification direct(struct ht_true_step *step, enum ht_step_kind kind,
+                                     uint32_t word, unsigned high, unsigned low)
 {
     step->kind = (uint8_t)kind;
     step->displacement =
@@ -12,7 +12,7 @@ static enum ht_classification direct(struct ht_step *step, enum ht_step_kind kin
 
 /* The classes are those of the Arm ARM, C4.1. An undefined instruction always ends qemu's block, so
  * only accesses to memory and system instructions can stop one short. */
-static enum ht_classification classify(struct ht_step *step, const uint8_t *code)
+static enum ht_classification classify(struct ht_true_step *step, const uint8_t *code)
 {
     const uint32_t word = ht_load32(code);
 

@@ -88,7 +88,7 @@ struct ht_channel {
     struct ht_note notes[HT_CHANNEL_NOTES];
     struct ht_lane lanes[HT_CHANNEL_LANES];
     _Alignas(4096) uint32_t words[HT_CHANNEL_LANES][HT_LANE_WORDS];
-    struct ht_step steps[HT_CHANNEL_STEPS];
+    struct ht_true_step steps[HT_CHANNEL_STEPS];
 };
 
 /* For the recorder. The plugin opens `*fd` through /proc; the caller closes it. */

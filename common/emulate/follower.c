@@ -14,16 +14,16 @@ enum {
 };
 
 struct process {
-    int32_t key;          /* its PID */
-    struct ht_path first; /* its first thread, between an exec and the new program's lane */
-    char *executing;      /* what a thread is trying to execute, or NULL */
-    bool stays_traced;    /* if that succeeds */
+    int32_t key;               /* its PID */
+    struct ht_true_path first; /* its first thread, between an exec and the new program's lane */
+    char *executing;           /* what a thread is trying to execute, or NULL */
+    bool stays_traced;         /* if that succeeds */
     bool exiting;
     unsigned threads;
 };
 
 struct reader {
-    struct ht_path path; /* has no task while the lane is unread */
+    struct ht_true_path path; /* has no task while the lane is unread */
     bool dead;
 };
 
@@ -60,12 +60,12 @@ static struct process *process_of(struct ht_follower *follower, int32_t pid)
     return hmgetp(follower->processes, pid);
 }
 
-static void release_path(struct ht_follower *follower, struct ht_path *path)
+static void release_path(struct ht_follower *follower, struct ht_true_path *path)
 {
     if (path->dump && fclose(path->dump) != 0)
         ht_fail(&follower->failure, "cannot write to %s: %m", follower->options.dump_folder);
     free(path->task);
-    *path = (struct ht_path){0};
+    *path = (struct ht_true_path){0};
 }
 
 void ht_follower_free(struct ht_follower *follower)
@@ -81,10 +81,10 @@ void ht_follower_free(struct ht_follower *follower)
     free(follower);
 }
 
-static struct ht_path new_path(struct ht_follower *follower, struct ht_task task)
+static struct ht_true_path new_path(struct ht_follower *follower, struct ht_task task)
 {
     const struct ht_emulated_rings *rings = &follower->kernel->rings;
-    struct ht_path path = {follower->kernel, ht_copy(&task, sizeof(task)), NULL};
+    struct ht_true_path path = {follower->kernel, ht_copy(&task, sizeof(task)), NULL};
 
     path.task->traced = rings->plan->inherit || task.tid == rings->workload;
     if (follower->options.dump_folder) {
@@ -100,10 +100,10 @@ static struct ht_path new_path(struct ht_follower *follower, struct ht_task task
 }
 
 /* The workload shares its memory with the channel, so a wild write may have reached it. */
-static const struct ht_step *step_at(struct ht_follower *follower, uint32_t word)
+static const struct ht_true_step *step_at(struct ht_follower *follower, uint32_t word)
 {
-    static const struct ht_step nothing;
-    const struct ht_step *step = &follower->channel->steps[word];
+    static const struct ht_true_step nothing;
+    const struct ht_true_step *step = &follower->channel->steps[word];
 
     if (HT_LIKELY(step->index <= word))
         return step;
@@ -115,7 +115,7 @@ static const struct ht_step *step_at(struct ht_follower *follower, uint32_t word
 static void close_lane(struct ht_follower *follower, unsigned index)
 {
     struct ht_lane *lane = &follower->channel->lanes[index];
-    struct ht_path *path = &follower->readers[index].path;
+    struct ht_true_path *path = &follower->readers[index].path;
 
     if (path->task) {
         struct process *process = process_of(follower, path->task->pid);
@@ -150,7 +150,7 @@ static void read_lane(struct ht_follower *follower, unsigned index, uint64_t hea
 static void program_loaded(struct ht_follower *follower, unsigned index)
 {
     const int32_t pid = follower->channel->lanes[index].pid;
-    struct ht_path *path = &follower->readers[index].path;
+    struct ht_true_path *path = &follower->readers[index].path;
 
     /* All threads of the old program are dead. */
     for (unsigned i = 0; i < follower->channel->lane_count; i++) {
@@ -199,7 +199,8 @@ static struct ht_build_id build_id_of(const char *name, uint64_t inode)
     return elf ? elf->build_id : (struct ht_build_id){0};
 }
 
-static void mapped(const struct ht_path *path, const struct ht_report *report, const char *name)
+static void mapped(const struct ht_true_path *path, const struct ht_report *report,
+                   const char *name)
 {
     const struct ht_written_mapping mapping = {
         .path = *name ? name : "//anon",
@@ -217,7 +218,7 @@ static void mapped(const struct ht_path *path, const struct ht_report *report, c
     ht_system_map(path->kernel, path->task, &mapping);
 }
 
-static void take_report(struct ht_follower *follower, const struct ht_path *path,
+static void take_report(struct ht_follower *follower, const struct ht_true_path *path,
                         const struct ht_report *report, const char *text)
 {
     struct process *process = process_of(follower, path->task->pid);
@@ -264,7 +265,7 @@ static void copy_words(void *into, const uint32_t *words, uint64_t at, size_t co
 static uint64_t read_report(struct ht_follower *follower, unsigned index, uint64_t at)
 {
     const uint32_t *words = follower->channel->words[index];
-    const struct ht_path *path = &follower->readers[index].path;
+    const struct ht_true_path *path = &follower->readers[index].path;
     struct ht_report report;
     char text[PATH_MAX + 1];
 
@@ -283,15 +284,15 @@ static uint64_t read_report(struct ht_follower *follower, unsigned index, uint64
 }
 
 /* False if what follows the block does not say where it led. */
-static bool read_block(struct ht_follower *follower, const struct ht_path *path,
+static bool read_block(struct ht_follower *follower, const struct ht_true_path *path,
                        const uint32_t *words, uint64_t at)
 {
-    const struct ht_step *last = step_at(follower, words[at % HT_LANE_WORDS]);
+    const struct ht_true_step *last = step_at(follower, words[at % HT_LANE_WORDS]);
     const uint32_t following = words[(at + 1) % HT_LANE_WORDS];
     struct ht_report report;
 
     if (HT_LIKELY(following < HT_CHANNEL_STEPS)) {
-        const struct ht_step *next = step_at(follower, following);
+        const struct ht_true_step *next = step_at(follower, following);
 
         return ht_path_continue(path, last, (next - next->index)->address);
     }
@@ -310,7 +311,7 @@ static bool read_block(struct ht_follower *follower, const struct ht_path *path,
 static void read_lane(struct ht_follower *follower, unsigned index, uint64_t head)
 {
     const uint32_t *words = follower->channel->words[index];
-    const struct ht_path *path = &follower->readers[index].path;
+    const struct ht_true_path *path = &follower->readers[index].path;
     uint64_t at = follower->channel->lanes[index].tail;
 
     while (at < head && !follower->failure.kind) {

@@ -2,10 +2,10 @@
 
 #include <signal.h>
 
-static void run(const struct ht_path *path, const struct ht_step *last, bool completed,
+static void run(const struct ht_true_path *path, const struct ht_true_step *last, bool completed,
                 struct ht_transfer transfer)
 {
-    const struct ht_step *first = last - last->index;
+    const struct ht_true_step *first = last - last->index;
     const uint32_t count = last->index + (completed ? 1U : 0U);
 
     for (uint32_t i = 0; HT_UNLIKELY(path->dump) && i < count; i++)
@@ -13,19 +13,19 @@ static void run(const struct ht_path *path, const struct ht_step *last, bool com
     ht_system_run(path->kernel, path->task, first, count, &transfer);
 }
 
-static void stop_before(const struct ht_path *path, const struct ht_step *last)
+static void stop_before(const struct ht_true_path *path, const struct ht_true_step *last)
 {
     run(path, last, false, (struct ht_transfer){.to = last->address});
 }
 
-static void stop_after(const struct ht_path *path, const struct ht_step *last,
+static void stop_after(const struct ht_true_path *path, const struct ht_true_step *last,
                        enum ht_departure why)
 {
     run(path, last, true, (struct ht_transfer){.to = last->address + last->size});
     ht_system_trap(path->kernel, path->task, why);
 }
 
-static inline bool go(const struct ht_path *path, const struct ht_step *last, uint64_t to,
+static inline bool go(const struct ht_true_path *path, const struct ht_true_step *last, uint64_t to,
                       bool signalled)
 {
     const enum ht_step_kind kind = last->kind;
@@ -50,7 +50,7 @@ static inline bool go(const struct ht_path *path, const struct ht_step *last, ui
     return true;
 }
 
-bool ht_path_continue(const struct ht_path *path, const struct ht_step *last, uint64_t to)
+bool ht_path_continue(const struct ht_true_path *path, const struct ht_true_step *last, uint64_t to)
 {
     return go(path, last, to, false);
 }
@@ -71,7 +71,8 @@ static enum ht_departure departure_for(int signal)
     }
 }
 
-bool ht_path_signal(const struct ht_path *path, const struct ht_step *last, uint64_t to, int signal)
+bool ht_path_signal(const struct ht_true_path *path, const struct ht_true_step *last, uint64_t to,
+                    int signal)
 {
     const bool explained = go(path, last, to, true);
 
@@ -79,12 +80,12 @@ bool ht_path_signal(const struct ht_path *path, const struct ht_step *last, uint
     return explained;
 }
 
-void ht_path_system_call(const struct ht_path *path, const struct ht_step *last)
+void ht_path_system_call(const struct ht_true_path *path, const struct ht_true_step *last)
 {
     stop_after(path, last, HT_DEPARTURE_SYSTEM_CALL);
 }
 
-void ht_path_end(const struct ht_path *path, const struct ht_step *last, bool crashed)
+void ht_path_end(const struct ht_true_path *path, const struct ht_true_step *last, bool crashed)
 {
     if (crashed && ht_step_is_indirect(last->kind)) {
         stop_after(path, last, HT_DEPARTURE_WILD_BRANCH);

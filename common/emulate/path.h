@@ -6,7 +6,7 @@
 
 #include "common/emulate/system.h"
 
-struct ht_path {
+struct ht_true_path {
     struct ht_system *kernel;
     struct ht_task *task;
     FILE *dump; /* NULL, or takes each completed instruction's address */
@@ -17,10 +17,11 @@ struct ht_path {
 
 /* The thread went on to `to`. False if the step cannot lead there; it then counts as interrupted.
  */
-bool ht_path_continue(const struct ht_path *path, const struct ht_step *last, uint64_t to);
+bool ht_path_continue(const struct ht_true_path *path, const struct ht_true_step *last,
+                      uint64_t to);
 /* A signal struck when `to` was to run next. The same result. */
-bool ht_path_signal(const struct ht_path *path, const struct ht_step *last, uint64_t to,
+bool ht_path_signal(const struct ht_true_path *path, const struct ht_true_step *last, uint64_t to,
                     int signal);
-void ht_path_system_call(const struct ht_path *path, const struct ht_step *last);
+void ht_path_system_call(const struct ht_true_path *path, const struct ht_true_step *last);
 /* The thread died there: of its own fault, or because its process ended. */
-void ht_path_end(const struct ht_path *path, const struct ht_step *last, bool crashed);
+void ht_path_end(const struct ht_true_path *path, const struct ht_true_step *last, bool crashed);

@@ -28,7 +28,7 @@ static inline bool ht_step_is_indirect(enum ht_step_kind kind)
 
 /* One instruction of a block that qemu translated. A block's steps lie together, and only its last
  * can be other than plain. */
-struct ht_step {
+struct ht_true_step {
     uint64_t address;
     int32_t displacement; /* of a direct branch's target, from the next instruction */
     uint16_t index;       /* within the block, which qemu keeps to 512 instructions */

@@ -209,7 +209,7 @@ static void take_tick(struct ht_system *kernel, struct ht_task *task, uint64_t a
     enter_user(kernel, task, address);
 }
 
-void ht_system_run(struct ht_system *kernel, struct ht_task *task, const struct ht_step *steps,
+void ht_system_run(struct ht_system *kernel, struct ht_task *task, const struct ht_true_step *steps,
                    uint32_t count, const struct ht_transfer *last)
 {
     if (!task->traced)

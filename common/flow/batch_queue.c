@@ -9,7 +9,7 @@ enum {
 
 static size_t event_bytes(const struct ht_flow *batch)
 {
-    return (size_t)(batch->end_event - batch->next_event) * sizeof(struct ht_event);
+    return (size_t)(batch->end_event - batch->next_event) * sizeof(struct ht_flow_event);
 }
 
 static size_t stored_size(const struct ht_flow *batch)
@@ -22,7 +22,7 @@ static struct ht_flow *rebase(struct ht_flow *stored)
 {
     const ptrdiff_t events = stored->end_event - stored->next_event;
 
-    stored->next_event = (const struct ht_event *)(stored + 1);
+    stored->next_event = (const struct ht_flow_event *)(stored + 1);
     stored->end_event = stored->next_event + events;
     stored->steps = (const ht_step *)stored->end_event;
     return stored;

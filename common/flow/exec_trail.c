@@ -227,7 +227,8 @@ static bool lose(const struct ht_exec_trail *trail, struct process *process, boo
     return probably && last > process->place.program && move_to(process, last);
 }
 
-bool ht_exec_trail_follow(struct ht_exec_trail *trail, int32_t pid, const struct ht_event *event)
+bool ht_exec_trail_follow(struct ht_exec_trail *trail, int32_t pid,
+                          const struct ht_flow_event *event)
 {
     struct process *process = meet(trail, pid);
 

@@ -23,4 +23,5 @@ void ht_exec_trail_rewind(struct ht_exec_trail *trail);
 /* The time at which to ask the history about a process. */
 uint64_t ht_exec_trail_time(struct ht_exec_trail *trail, int32_t pid);
 /* Takes in a beginning or a gap. True if the process has thereby moved on to another program. */
-bool ht_exec_trail_follow(struct ht_exec_trail *trail, int32_t pid, const struct ht_event *event);
+bool ht_exec_trail_follow(struct ht_exec_trail *trail, int32_t pid,
+                          const struct ht_flow_event *event);

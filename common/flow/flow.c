@@ -21,7 +21,7 @@ const char *ht_time_quality_name(enum ht_time_quality quality)
     return names[quality];
 }
 
-const char *ht_event_name(enum ht_event_kind kind)
+const char *ht_flow_event_name(enum ht_event_kind kind)
 {
     static const char *const names[] = {
         [HT_EVENT_TIME] = "time",

@@ -68,7 +68,7 @@ enum __attribute__((packed)) ht_event_kind {
 };
 
 /* 32 bytes. Fields that a kind does not name are 0. */
-struct ht_event {
+struct ht_flow_event {
     uint32_t position; /* how many steps of the batch come before it */
     enum ht_event_kind kind;
     union {
@@ -93,8 +93,8 @@ struct ht_flow {
     const ht_step *steps;
     uint32_t next_step;
     uint32_t end_step;
-    const struct ht_event *next_event;
-    const struct ht_event *end_event;
+    const struct ht_flow_event *next_event;
+    const struct ht_flow_event *end_event;
 
     uint32_t stream; /* one trace unit's output; numbered from 0, densely */
     int32_t cpu;
@@ -115,14 +115,15 @@ static inline bool ht_flow_is_empty(const struct ht_flow *flow)
 struct ht_run {
     const ht_step *steps;
     size_t count;
-    uint64_t time;                /* of those steps */
-    const struct ht_event *event; /* NULL at the end of the flow */
+    uint64_t time;                     /* of those steps */
+    const struct ht_flow_event *event; /* NULL at the end of the flow */
 };
 
 /* Takes the next run off the front of `flow`. */
 static inline bool ht_flow_next(struct ht_flow *flow, struct ht_run *run)
 {
-    const struct ht_event *event = flow->next_event != flow->end_event ? flow->next_event++ : NULL;
+    const struct ht_flow_event *event =
+        flow->next_event != flow->end_event ? flow->next_event++ : NULL;
     const uint32_t end = event ? event->position : flow->end_step;
 
     *run = (struct ht_run){flow->steps + flow->next_step, end - flow->next_step, flow->time, event};
@@ -146,4 +147,4 @@ void ht_warn_of_time_jump(struct ht_notices *notices);
 /* As in `summary --json`, such as "missing_code". */
 const char *ht_gap_name(enum ht_gap gap);
 const char *ht_time_quality_name(enum ht_time_quality quality);
-const char *ht_event_name(enum ht_event_kind kind);
+const char *ht_flow_event_name(enum ht_event_kind kind);

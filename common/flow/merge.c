@@ -109,7 +109,7 @@ static bool show_flow(const struct merge *merge, struct stream *stream, uint64_t
     part.quality = stream->quality;
     for (; rest->next_event != rest->end_event; rest->next_event++) {
         /* The queue lends the events for changing. */
-        struct ht_event *event = (struct ht_event *)rest->next_event;
+        struct ht_flow_event *event = (struct ht_flow_event *)rest->next_event;
         if (event->kind != HT_EVENT_TIME)
             continue;
         if (HT_UNLIKELY(ht_time_jumps(event->value, stream->time)))

@@ -9,7 +9,8 @@ enum {
 
 static void count_events(struct ht_totals *totals, const struct ht_flow *batch)
 {
-    for (const struct ht_event *event = batch->next_event; event != batch->end_event; event++) {
+    for (const struct ht_flow_event *event = batch->next_event; event != batch->end_event;
+         event++) {
         totals->messages += event->kind == HT_EVENT_MESSAGE;
         totals->exceptions += event->kind == HT_EVENT_EXCEPTION;
         if (event->kind == HT_EVENT_UNKNOWN_PATH)

@@ -6,7 +6,7 @@
 struct item {
     const struct ht_block *block;
     bool taken;
-    const struct ht_event *event;
+    const struct ht_flow_event *event;
     struct ht_thread thread;
 };
 
@@ -34,7 +34,7 @@ static bool same(const struct item *a, const struct item *b)
 
 static char *describe(const struct item *item)
 {
-    const struct ht_event *event = item->event;
+    const struct ht_flow_event *event = item->event;
 
     if (item->block)
         return ht_format("%u instructions at %#" PRIx64 ", branch %s, in thread %d",
@@ -43,7 +43,7 @@ static char *describe(const struct item *item)
     if (event)
         return ht_format(
             "%s event (%u, %u) at %#" PRIx64 " with value %" PRIu64 ", in thread %d",
-            event->kind == HT_EVENT_GAP ? ht_gap_name(event->gap) : ht_event_name(event->kind),
+            event->kind == HT_EVENT_GAP ? ht_gap_name(event->gap) : ht_flow_event_name(event->kind),
             event->detail, event->number, event->address, event->value, item->thread.tid);
     return ht_copy_string("the end of the segment");
 }

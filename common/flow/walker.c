@@ -26,7 +26,7 @@ struct state {
     uint64_t sideband_until; /* when the thread or its space next changes */
 
     uint64_t steps_flushed;
-    struct ht_event last_gap;
+    struct ht_flow_event last_gap;
     uint64_t steps_at_last_gap; /* UINT64_MAX before the segment's first gap */
 
     struct {
@@ -34,7 +34,7 @@ struct state {
         uint32_t value;
     } * space_tags;
 
-    struct ht_event events[BATCH_EVENTS];
+    struct ht_flow_event events[BATCH_EVENTS];
     ht_step steps[BATCH_STEPS + HT_WALKER_SLACK];
 };
 
@@ -148,12 +148,12 @@ bool ht_walker_cancelled(const struct ht_walker *walker)
     return *((const struct state *)walker)->setup.cancelled;
 }
 
-static const struct ht_image *image_of(const struct ht_event *gap)
+static const struct ht_image *image_of(const struct ht_flow_event *gap)
 {
     return gap->region ? gap->region->image : NULL;
 }
 
-bool ht_walker_note_gap(struct ht_walker *walker, struct ht_event *gap)
+bool ht_walker_note_gap(struct ht_walker *walker, struct ht_flow_event *gap)
 {
     struct state *state = state_of(walker);
     const uint64_t steps = state->steps_flushed + (uint64_t)(state->walker.out - state->steps);
@@ -232,7 +232,7 @@ static bool consult_history(struct state *state, struct ht_thread thread)
     return new_space;
 }
 
-void ht_walker_follow_execs(struct ht_walker *walker, struct ht_event event)
+void ht_walker_follow_execs(struct ht_walker *walker, struct ht_flow_event event)
 {
     struct state *state = state_of(walker);
 
@@ -265,8 +265,8 @@ bool ht_walker_set_time(struct ht_walker *walker, uint64_t time, enum ht_time_qu
     if (first || time >= walker->deadline)
         set_deadline(state);
     if (walker->timed)
-        ht_walker_event(
-            walker, (struct ht_event){.kind = HT_EVENT_TIME, .quality = quality, .value = time});
+        ht_walker_event(walker, (struct ht_flow_event){
+                                    .kind = HT_EVENT_TIME, .quality = quality, .value = time});
     return new_space;
 }
 

@@ -23,8 +23,8 @@ struct ht_walker {
     ht_step *out; /* where the next step goes */
     const ht_step *limit;
     const ht_step *first_step; /* of the batch */
-    struct ht_event *next_event;
-    const struct ht_event *event_limit;
+    struct ht_flow_event *next_event;
+    const struct ht_flow_event *event_limit;
     /* One word for each step, 0 at first, for the tuned engine to keep the step's successor in. */
     uint32_t *links;
     const struct ht_blocks *blocks;
@@ -83,16 +83,16 @@ static inline void ht_walker_step(struct ht_walker *walker, ht_step step)
 }
 
 /* For ht_walker_event: places a gap, and says whether it tells anything new. */
-bool ht_walker_note_gap(struct ht_walker *walker, struct ht_event *gap);
+bool ht_walker_note_gap(struct ht_walker *walker, struct ht_flow_event *gap);
 
 /* Likewise: moves on to the next program, where a beginning or a gap shows that it runs. */
-void ht_walker_follow_execs(struct ht_walker *walker, struct ht_event event);
+void ht_walker_follow_execs(struct ht_walker *walker, struct ht_flow_event event);
 
 /* Any event but a time. The walker fills in the position, and the region of a gap. A gap that only
  * repeats the one before it, with no step between them, is dropped. A beginning or a gap may change
  * the space. */
 static inline __attribute__((always_inline)) void ht_walker_event(struct ht_walker *walker,
-                                                                  struct ht_event event)
+                                                                  struct ht_flow_event event)
 {
     /* Inline, since a copy of the event would stall on its narrow stores. */
     if (!walker->timed && (event.kind == HT_EVENT_CYCLES || event.kind == HT_EVENT_SYNC))
@@ -111,7 +111,7 @@ static inline __attribute__((always_inline)) void ht_walker_event(struct ht_walk
 static inline void ht_walker_gap(struct ht_walker *walker, enum ht_gap cause, uint64_t address)
 {
     ht_walker_event(walker,
-                    (struct ht_event){.kind = HT_EVENT_GAP, .gap = cause, .address = address});
+                    (struct ht_flow_event){.kind = HT_EVENT_GAP, .gap = cause, .address = address});
 }
 
 /* These two may change the space. They return true if so, and the engine then enters its next block

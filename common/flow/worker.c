@@ -42,7 +42,7 @@ struct ht_worker *ht_worker_new(const struct ht_work *work, uint32_t number)
 static void skip_front(struct amount *skip, struct ht_flow *batch)
 {
     for (; skip->events && batch->next_event != batch->end_event; skip->events--) {
-        const struct ht_event *event = batch->next_event++;
+        const struct ht_flow_event *event = batch->next_event++;
         if (event->kind == HT_EVENT_TIME) {
             batch->time = event->value;
             batch->quality = event->quality;

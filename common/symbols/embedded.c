@@ -21,7 +21,7 @@ struct packed_file {
     uint64_t size;
 };
 
-struct ht_embedded {
+struct ht_packed_files {
     pthread_mutex_t lock;
     struct {
         char *key;
@@ -30,9 +30,9 @@ struct ht_embedded {
     uint64_t allowance;
 };
 
-struct ht_embedded *ht_embedded_new(void)
+struct ht_packed_files *ht_packed_files_new(void)
 {
-    struct ht_embedded *embedded = HT_NEW(struct ht_embedded);
+    struct ht_packed_files *embedded = HT_NEW(struct ht_packed_files);
 
     pthread_mutex_init(&embedded->lock, NULL);
     sh_new_strdup(embedded->files);
@@ -40,7 +40,7 @@ struct ht_embedded *ht_embedded_new(void)
     return embedded;
 }
 
-void ht_embedded_free(struct ht_embedded *embedded)
+void ht_packed_files_free(struct ht_packed_files *embedded)
 {
     shfree(embedded->files);
     free(embedded);
@@ -60,8 +60,8 @@ static char *key_of(const struct ht_image_identity *identity)
     return ht_format("path %s", identity->path);
 }
 
-void ht_embedded_add(struct ht_embedded *embedded, const struct ht_image_identity *identity,
-                     struct ht_bytes packed, uint64_t size)
+void ht_packed_files_add(struct ht_packed_files *embedded, const struct ht_image_identity *identity,
+                         struct ht_bytes packed, uint64_t size)
 {
     const struct ht_image_identity asked_by[] = {
         *identity,
@@ -101,7 +101,7 @@ static bool unpack(struct packed_file file, int fd, struct ht_error *err)
     return true;
 }
 
-static bool find(struct ht_embedded *embedded, const char *key, struct packed_file *file)
+static bool find(struct ht_packed_files *embedded, const char *key, struct packed_file *file)
 {
     HT_HOLD(&embedded->lock);
 
@@ -109,7 +109,7 @@ static bool find(struct ht_embedded *embedded, const char *key, struct packed_fi
     return shgeti(embedded->files, key) >= 0;
 }
 
-static bool allow(struct ht_embedded *embedded, uint64_t size, struct ht_error *err)
+static bool allow(struct ht_packed_files *embedded, uint64_t size, struct ht_error *err)
 {
     HT_HOLD(&embedded->lock);
 
@@ -122,9 +122,9 @@ static bool allow(struct ht_embedded *embedded, uint64_t size, struct ht_error *
     return true;
 }
 
-struct ht_elf *ht_embedded_open(struct ht_embedded *embedded,
-                                const struct ht_image_identity *identity,
-                                struct ht_notices *notices)
+struct ht_elf *ht_packed_files_open(struct ht_packed_files *embedded,
+                                    const struct ht_image_identity *identity,
+                                    struct ht_notices *notices)
 {
     HT_AUTO_FREE char *key = key_of(identity);
     struct packed_file file;

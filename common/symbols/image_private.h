@@ -27,7 +27,7 @@ struct ht_images {
     struct ht_code_search search;
     struct ht_notices *notices;
     const struct ht_abi *recorded_abi; /* or NULL */
-    struct ht_embedded *embedded;
+    struct ht_packed_files *embedded;
     struct ht_folder_index *binaries;
     struct ht_kernel_sources *kernel;
 

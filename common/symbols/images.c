@@ -18,7 +18,7 @@ struct ht_images *ht_images_new(const struct ht_code_search *search, struct ht_n
     *images = (struct ht_images){
         .search = *search,
         .notices = notices,
-        .embedded = ht_embedded_new(),
+        .embedded = ht_packed_files_new(),
         .binaries = ht_folder_index_new(search->binaries, notices),
         .kernel = ht_kernel_sources_new(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -62,7 +62,7 @@ void ht_images_free(struct ht_images *images)
     shfree(images->by_key);
     ht_kernel_sources_free(images->kernel);
     ht_folder_index_free(images->binaries);
-    ht_embedded_free(images->embedded);
+    ht_packed_files_free(images->embedded);
     free(images);
 }
 
@@ -161,7 +161,7 @@ struct ht_image *ht_images_patch(struct ht_images *images, struct ht_image *orig
 void ht_images_embed(struct ht_images *images, const struct ht_image_identity *identity,
                      struct ht_bytes packed, uint64_t size)
 {
-    ht_embedded_add(images->embedded, identity, packed, size);
+    ht_packed_files_add(images->embedded, identity, packed, size);
 }
 
 void ht_images_kernel_folder(struct ht_images *images, const char *path)

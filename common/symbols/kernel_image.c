@@ -53,7 +53,7 @@ void ht_kernel_sources_identify(struct ht_kernel_sources *kernel,
 /* The recording's own copy of a file in /proc, or NULL. */
 static struct ht_elf *recorded_copy(struct ht_images *images, const char *path)
 {
-    struct ht_elf *copy = ht_embedded_open(
+    struct ht_elf *copy = ht_packed_files_open(
         images->embedded, &(struct ht_image_identity){.path = path}, images->notices);
     struct ht_error err;
 

@@ -144,7 +144,7 @@ static void hunt_everywhere(struct ht_hunt *hunt)
 
     if (deleted && !strcmp(deleted, " (deleted)"))
         *deleted = '\0';
-    consider(hunt, ht_embedded_open(images->embedded, hunt->identity, images->notices), false);
+    consider(hunt, ht_packed_files_open(images->embedded, hunt->identity, images->notices), false);
     if (images->search.symfs && *path)
         ht_hunt_under_root(hunt, path);
     ht_hunt_in_stores(hunt, path);

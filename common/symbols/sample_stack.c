@@ -118,7 +118,7 @@ static bool read_registers(const struct ht_sample *sample, const struct ht_abi *
            registers->known >> abi->stack_pointer & 1;
 }
 
-static enum ht_stack_end end_of(enum ht_step_result result, const struct ht_step *step)
+static enum ht_stack_end end_of(enum ht_step_result result, const struct ht_unwind_step *step)
 {
     if (result == HT_STEP_NO_INFO)
         return HT_STACK_NO_UNWIND_INFO;
@@ -136,14 +136,14 @@ static bool is_at_entry(const struct ht_stack_frame *frame)
            (symbol->plt || symbol->offset == frame->offset);
 }
 
-static bool returns_to_code(const struct walk *walk, const struct ht_step *step)
+static bool returns_to_code(const struct walk *walk, const struct ht_unwind_step *step)
 {
     return ht_history_region(walk->history, walk->space,
                              (step->caller.pc & ~step->abi->signature_mask) - 1);
 }
 
 static enum ht_step_result step_out(struct walk *walk, const struct ht_stack_frame *frame,
-                                    enum address_kind kind, struct ht_step *step)
+                                    enum address_kind kind, struct ht_unwind_step *step)
 {
     struct ht_image *image = frame->region->image;
     enum ht_step_result result =
@@ -171,7 +171,8 @@ static enum ht_stack_end unwind(struct walk *walk, const struct ht_abi *abi)
     const uint64_t stack_address = registers.values[abi->stack_pointer];
     while (push(walk, registers.pc, kind, false)) {
         struct ht_stack_frame *frame = &arrlast(walk->stack->frames);
-        struct ht_step step = {abi, walk->sample->user_stack, stack_address, .callee = registers};
+        struct ht_unwind_step step = {abi, walk->sample->user_stack, stack_address,
+                                      .callee = registers};
 
         if (!frame->region || ht_image_problem(frame->region->image))
             return HT_STACK_MISSING_CODE;

@@ -1,6 +1,6 @@
 #include "common/symbols/unwind_convention.h"
 
-enum ht_step_result ht_step_out_of_signal(struct ht_step *step, struct ht_bytes code)
+enum ht_step_result ht_step_out_of_signal(struct ht_unwind_step *step, struct ht_bytes code)
 {
     const struct ht_abi *abi = step->abi;
     uint64_t at = step->callee.values[abi->stack_pointer] + abi->signal_registers;
@@ -14,7 +14,7 @@ enum ht_step_result ht_step_out_of_signal(struct ht_step *step, struct ht_bytes 
     return ht_step_read_stack(step, at, &step->caller.pc) ? HT_STEP_DONE : HT_STEP_FAILED;
 }
 
-enum ht_step_result ht_step_out_of_entry(struct ht_step *step)
+enum ht_step_result ht_step_out_of_entry(struct ht_unwind_step *step)
 {
     const struct ht_abi *abi = step->abi;
     uint64_t *pointer = &step->caller.values[abi->stack_pointer];
@@ -30,7 +30,7 @@ enum ht_step_result ht_step_out_of_entry(struct ht_step *step)
 
 /* Without a link register the record is the top of its frame. With one it may lie anywhere in it,
  * so the caller's stack pointer stays unknown. */
-enum ht_step_result ht_step_by_frame_pointer(struct ht_step *step)
+enum ht_step_result ht_step_by_frame_pointer(struct ht_unwind_step *step)
 {
     const struct ht_abi *abi = step->abi;
     const uint64_t record = step->callee.values[abi->frame_pointer];

@@ -5,8 +5,8 @@
 #include "common/symbols/unwinder.h"
 
 /* Through the kernel's signal trampoline, if `code`, at the return address, is that. */
-enum ht_step_result ht_step_out_of_signal(struct ht_step *step, struct ht_bytes code);
+enum ht_step_result ht_step_out_of_signal(struct ht_unwind_step *step, struct ht_bytes code);
 /* Out of a function that has not yet touched the stack. */
-enum ht_step_result ht_step_out_of_entry(struct ht_step *step);
+enum ht_step_result ht_step_out_of_entry(struct ht_unwind_step *step);
 /* By the frame record, which may be that of a caller: then a frame is skipped. */
-enum ht_step_result ht_step_by_frame_pointer(struct ht_step *step);
+enum ht_step_result ht_step_by_frame_pointer(struct ht_unwind_step *step);

@@ -11,7 +11,7 @@ struct ht_libdw {
     bool has_debug_frame;
     Dwfl *session;
     Dwfl_Module *module; /* NULL where the file cannot be unwound */
-    struct ht_step *step;
+    struct ht_unwind_step *step;
     unsigned frames_seen;
 };
 
@@ -33,7 +33,7 @@ static bool read_memory(HT_UNUSED Dwfl *session, Dwarf_Addr address, Dwarf_Word 
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
-    const struct ht_step *step = ((const struct ht_libdw *)context)->step;
+    const struct ht_unwind_step *step = ((const struct ht_libdw *)context)->step;
 
     for (int i = 0; i < step->abi->registers; i++)
         if (step->callee.known >> i & 1)
@@ -45,7 +45,7 @@ static bool set_registers(Dwfl_Thread *thread, void *context)
 static int take_caller(Dwfl_Frame *frame, void *context)
 {
     struct ht_libdw *libdw = context;
-    struct ht_step *step = libdw->step;
+    struct ht_unwind_step *step = libdw->step;
     Dwarf_Word value;
 
     if (++libdw->frames_seen == 1)
@@ -92,7 +92,7 @@ static Dwarf_Frame *rules_at(const struct ht_libdw *libdw, uint64_t address)
     return NULL;
 }
 
-enum ht_step_result ht_libdw_step(struct ht_libdw *libdw, struct ht_step *step)
+enum ht_step_result ht_libdw_step(struct ht_libdw *libdw, struct ht_unwind_step *step)
 {
     /* Without rules libdwfl would guess at a frame pointer, and not say so. */
     HT_AUTO_FREE Dwarf_Frame *rules = libdw->module ? rules_at(libdw, step->callee.pc) : NULL;

@@ -8,4 +8,4 @@ struct ht_libdw;
 /* The file is borrowed. Never NULL. */
 struct ht_libdw *ht_libdw_new(const struct ht_elf *elf);
 void ht_libdw_free(struct ht_libdw *libdw);
-enum ht_step_result ht_libdw_step(struct ht_libdw *libdw, struct ht_step *step);
+enum ht_step_result ht_libdw_step(struct ht_libdw *libdw, struct ht_unwind_step *step);

@@ -32,7 +32,7 @@ struct ht_libunwind {
     const struct ht_elf *elf;
     unw_addr_space_t space;
     unw_dyn_info_t table;
-    struct ht_step *step;
+    struct ht_unwind_step *step;
     bool lacked_info;
 };
 
@@ -67,7 +67,7 @@ static int access_memory(HT_UNUSED unw_addr_space_t space, unw_word_t address, u
                          int write, void *context)
 {
     const struct ht_libunwind *libunwind = context;
-    const struct ht_step *step = libunwind->step;
+    const struct ht_unwind_step *step = libunwind->step;
     const struct ht_bytes bytes = ht_elf_bytes_at(libunwind->elf, address);
 
     if (write)
@@ -84,7 +84,7 @@ static int access_memory(HT_UNUSED unw_addr_space_t space, unw_word_t address, u
 static int access_register(HT_UNUSED unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
                            int write, void *context)
 {
-    const struct ht_step *step = ((const struct ht_libunwind *)context)->step;
+    const struct ht_unwind_step *step = ((const struct ht_libunwind *)context)->step;
 
     if (write || number < 0)
         return -UNW_EBADREG;
@@ -154,7 +154,7 @@ void ht_libunwind_free(struct ht_libunwind *libunwind)
     free(libunwind);
 }
 
-enum ht_step_result ht_libunwind_step(struct ht_libunwind *libunwind, struct ht_step *step)
+enum ht_step_result ht_libunwind_step(struct ht_libunwind *libunwind, struct ht_unwind_step *step)
 {
     unw_cursor_t cursor;
     unw_word_t value;

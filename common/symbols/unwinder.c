@@ -26,13 +26,13 @@ void ht_unwinder_free(struct ht_unwinder *unwinder)
 }
 
 static enum ht_step_result step_with_libdw(struct ht_libdw **libdw, const struct ht_elf *elf,
-                                           struct ht_step *step)
+                                           struct ht_unwind_step *step)
 {
     *libdw = *libdw ?: ht_libdw_new(elf);
     return ht_libdw_step(*libdw, step);
 }
 
-enum ht_step_result ht_unwind_step(struct ht_image *image, struct ht_step *step)
+enum ht_step_result ht_unwind_step(struct ht_image *image, struct ht_unwind_step *step)
 {
     image = ht_image_located(image);
     HT_HOLD(&image->lock);

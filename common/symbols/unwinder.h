@@ -21,7 +21,7 @@ enum ht_step_result {
     HT_STEP_FAILED,
 };
 
-struct ht_step {
+struct ht_unwind_step {
     const struct ht_abi *abi;
     struct ht_bytes stack; /* the copy */
     uint64_t stack_address;
@@ -32,11 +32,12 @@ struct ht_step {
     bool ran_off_stack;
 };
 
-enum ht_step_result ht_unwind_step(struct ht_image *image, struct ht_step *step);
+enum ht_step_result ht_unwind_step(struct ht_image *image, struct ht_unwind_step *step);
 void ht_unwinder_free(struct ht_unwinder *unwinder);
 
 /* For the libraries' callbacks. A read outside the copy is remembered. */
-static inline bool ht_step_read_stack(struct ht_step *step, uint64_t address, uint64_t *value)
+static inline bool ht_step_read_stack(struct ht_unwind_step *step, uint64_t address,
+                                      uint64_t *value)
 {
     const struct ht_bytes word = ht_bytes_slice(step->stack, address - step->stack_address, 8);
 

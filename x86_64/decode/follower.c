@@ -22,7 +22,7 @@ static void emit_step(struct ht_pt_follower *follower, ht_step step)
 }
 
 static inline __attribute__((always_inline)) void emit_event(struct ht_pt_follower *follower,
-                                                             struct ht_event event)
+                                                             struct ht_flow_event event)
 {
     if (!follower->trial)
         ht_walker_event(follower->walker, event);
@@ -42,7 +42,7 @@ static void report_time(struct ht_pt_follower *follower)
 }
 
 static inline __attribute__((always_inline)) void report(struct ht_pt_follower *follower,
-                                                         struct ht_event event)
+                                                         struct ht_flow_event event)
 {
     report_time(follower);
     emit_event(follower, event);
@@ -59,11 +59,12 @@ static void forget_path(struct ht_pt_follower *follower)
 static void lose(struct ht_pt_follower *follower, enum ht_gap cause, uint64_t address,
                  uint64_t skipped)
 {
-    follower->last_gap = (struct ht_event){.kind = HT_EVENT_GAP, .gap = cause, .address = address};
+    follower->last_gap =
+        (struct ht_flow_event){.kind = HT_EVENT_GAP, .gap = cause, .address = address};
     if (follower->trial)
         ht_pt_trial_note_gap(follower, cause, address);
     emit_event(follower,
-               (struct ht_event){
+               (struct ht_flow_event){
                    .kind = HT_EVENT_GAP, .gap = cause, .address = address, .value = skipped});
     forget_path(follower);
 }
@@ -112,7 +113,7 @@ static void go_to(struct ht_pt_follower *follower, uint64_t address)
 static void go_to_target(struct ht_pt_follower *follower, const struct ht_pt_item *item)
 {
     if (item->disables) {
-        report(follower, (struct ht_event){.kind = HT_EVENT_END, .address = item->to});
+        report(follower, (struct ht_flow_event){.kind = HT_EVENT_END, .address = item->to});
         follower->state = HT_PT_OFF;
     } else {
         go_to(follower, item->to);
@@ -231,7 +232,7 @@ static void take_deferred_target(struct ht_pt_follower *follower)
 static void take_compressed_return(struct ht_pt_follower *follower, bool taken)
 {
     const ht_step call = taken ? ht_pt_pop_call(&follower->returns) : 0;
-    const struct ht_event *cause = &follower->last_gap;
+    const struct ht_flow_event *cause = &follower->last_gap;
 
     if (!call && !(taken && cause->kind == HT_EVENT_GAP)) {
         lose_to_mismatch(follower, maker(follower)->address);
@@ -285,7 +286,7 @@ void ht_pt_follower_begin(struct ht_pt_follower *follower, uint64_t address)
     report_time(follower);
     if (follower->segment->base.follows_switches && !follower->trial)
         ht_pt_await_thread(&follower->keeper, &follower->reader.clock);
-    emit_event(follower, (struct ht_event){.kind = HT_EVENT_BEGIN, .address = address});
+    emit_event(follower, (struct ht_flow_event){.kind = HT_EVENT_BEGIN, .address = address});
     go_to(follower, address);
 }
 
@@ -317,7 +318,7 @@ static void take_disable(struct ht_pt_follower *follower, const struct ht_pt_ite
 /* An interrupt or a transaction, of which only an abort goes elsewhere. */
 static void take_transfer(struct ht_pt_follower *follower, const struct ht_pt_item *item)
 {
-    struct ht_event event = {.kind = HT_EVENT_EXCEPTION, .address = item->from};
+    struct ht_flow_event event = {.kind = HT_EVENT_EXCEPTION, .address = item->from};
 
     if (item->kind == HT_PT_ITEM_TRANSACTION) {
         event.kind = HT_EVENT_TRANSACTION;
@@ -347,21 +348,21 @@ static void take_ptwrite(struct ht_pt_follower *follower, const struct ht_pt_ite
         address = ht_block_last(maker(follower));
         follower->ip = ht_block_end(maker(follower));
     }
-    report(follower, (struct ht_event){.kind = HT_EVENT_MESSAGE,
-                                       .message = HT_MESSAGE_INSTRUCTION,
-                                       .number = item->detail,
-                                       .address = address,
-                                       .value = item->value});
+    report(follower, (struct ht_flow_event){.kind = HT_EVENT_MESSAGE,
+                                            .message = HT_MESSAGE_INSTRUCTION,
+                                            .number = item->detail,
+                                            .address = address,
+                                            .value = item->value});
 }
 
 static void take_power(struct ht_pt_follower *follower, const struct ht_pt_item *item)
 {
     if (item->has_from)
         reach(follower, item);
-    report(follower, (struct ht_event){.kind = HT_EVENT_POWER,
-                                       .detail = item->detail,
-                                       .address = item->from,
-                                       .value = item->value});
+    report(follower, (struct ht_flow_event){.kind = HT_EVENT_POWER,
+                                            .detail = item->detail,
+                                            .address = item->from,
+                                            .value = item->value});
 }
 
 /* Ends the path at a PSB+. Tracing never stops, or changes mode, without a packet that says so. */
@@ -386,7 +387,8 @@ static void report_sync(struct ht_pt_follower *follower, uint64_t address, uint6
         clock->now = clock->last_tsc;
         clock->interpolated = false;
     }
-    report(follower, (struct ht_event){.kind = HT_EVENT_SYNC, .address = address, .value = offset});
+    report(follower,
+           (struct ht_flow_event){.kind = HT_EVENT_SYNC, .address = address, .value = offset});
     clock->now = now;
     clock->interpolated = interpolated;
 }
@@ -404,7 +406,7 @@ static void take_sync(struct ht_pt_follower *follower, const struct ht_pt_item *
     report_sync(follower, item->from, segment->stream_offset + offset);
 
     follower->returns.depth = 0;
-    follower->last_gap = (struct ht_event){0};
+    follower->last_gap = (struct ht_flow_event){0};
     if (!follower->trial) {
         ht_pt_hold_trial(follower, item);
     } else {

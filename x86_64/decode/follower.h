@@ -40,7 +40,7 @@ struct ht_pt_follower {
     struct ht_pt_route route;
 
     /* What emptied the return stack since the last PSB, if a gap did. */
-    struct ht_event last_gap;
+    struct ht_flow_event last_gap;
     /* Code that did not match. The path is not picked up in it before the next PSB. */
     const struct ht_image *suspect;
     const struct ht_image *convict; /* stays the suspect at each PSB, until a trial clears it */

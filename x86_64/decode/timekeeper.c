@@ -56,12 +56,13 @@ bool ht_pt_report_time(struct ht_pt_timekeeper *keeper, struct ht_pt_clock *cloc
         plan(keeper, clock);
     }
     if (clock->cycles && walker->timed)
-        ht_walker_event(walker, (struct ht_event){.kind = HT_EVENT_CYCLES, .value = clock->cycles});
+        ht_walker_event(walker,
+                        (struct ht_flow_event){.kind = HT_EVENT_CYCLES, .value = clock->cycles});
     clock->cycles = 0;
     if (clock->core_ratio != keeper->core_ratio)
-        ht_walker_event(walker, (struct ht_event){.kind = HT_EVENT_POWER,
-                                                  .power = HT_POWER_FREQUENCY,
-                                                  .value = clock->core_ratio});
+        ht_walker_event(walker, (struct ht_flow_event){.kind = HT_EVENT_POWER,
+                                                       .power = HT_POWER_FREQUENCY,
+                                                       .value = clock->core_ratio});
     keeper->core_ratio = clock->core_ratio;
     return new_space;
 }

@@ -164,8 +164,8 @@ HOT bool take_pgd(struct sprint *sprint, const uint8_t *at)
     if (leg->call_count && leg->calls[leg->call_count - 1] / 2 == leg->steps[leg->count - 1] / 2)
         ht_pt_pop_call(&follower->returns);
     walker->out = sprint->out;
-    ht_walker_event(walker,
-                    (struct ht_event){.kind = HT_EVENT_END, .address = item.has_to ? item.to : 0});
+    ht_walker_event(
+        walker, (struct ht_flow_event){.kind = HT_EVENT_END, .address = item.has_to ? item.to : 0});
     sprint->out = walker->out;
     sprint->step = 0;
     follower->reader.last_ip = item.to;

@@ -50,7 +50,7 @@ static bool may_fault(const ZydisDecodedInstruction *instruction,
     return false;
 }
 
-static enum ht_classification classify(struct ht_step *step, const uint8_t *code)
+static enum ht_classification classify(struct ht_true_step *step, const uint8_t *code)
 {
     ZydisDecoder decoder;
     ZydisDecodedInstruction instruction;

@@ -37,7 +37,7 @@ struct ht_saved_register {
 
 struct ht_guest {
     /* Fills in the kind and displacement of a step that has its address, size and index. */
-    enum ht_classification (*classify)(struct ht_step *step, const uint8_t *code);
+    enum ht_classification (*classify)(struct ht_true_step *step, const uint8_t *code);
     int system_calls[HT_CALL_OTHER];
 
     const char *read_register; /* qemu's function for its GDB stub */

@@ -27,7 +27,7 @@ static void block_begins(HT_UNUSED unsigned vcpu, void *data)
     const uint32_t step = (uint32_t)(uintptr_t)data;
 
     if (HT_UNLIKELY(ht_handler_buckets[(uintptr_t)data >> 32])) {
-        const struct ht_step *steps = ht_plugin_channel->steps;
+        const struct ht_true_step *steps = ht_plugin_channel->steps;
 
         ht_signals_check(steps[step - steps[step].index].address);
     }
@@ -50,7 +50,8 @@ static void program_begins(const struct qemu_plugin_insn *first)
         ht_report_loaded_file(entry);
 }
 
-static uint32_t describe(const struct qemu_plugin_tb *block, struct ht_step *steps, bool *may_fault)
+static uint32_t describe(const struct qemu_plugin_tb *block, struct ht_true_step *steps,
+                         bool *may_fault)
 {
     const size_t listed = HT_MIN(qemu_plugin_tb_n_insns(block), (size_t)BLOCK_LIMIT);
     uint32_t count = 0;
@@ -58,9 +59,9 @@ static uint32_t describe(const struct qemu_plugin_tb *block, struct ht_step *ste
     for (; count < listed; count++) {
         const struct qemu_plugin_insn *instruction = qemu_plugin_tb_get_insn(block, count);
 
-        steps[count] = (struct ht_step){.address = qemu_plugin_insn_vaddr(instruction),
-                                        .index = (uint16_t)count,
-                                        .size = (uint8_t)qemu_plugin_insn_size(instruction)};
+        steps[count] = (struct ht_true_step){.address = qemu_plugin_insn_vaddr(instruction),
+                                             .index = (uint16_t)count,
+                                             .size = (uint8_t)qemu_plugin_insn_size(instruction)};
 
         const enum ht_classification found =
             ht_guest.classify(&steps[count], qemu_plugin_insn_data(instruction));
@@ -75,7 +76,7 @@ static void block_translated(HT_UNUSED uint64_t plugin, struct qemu_plugin_tb *b
 {
     static bool begun;
     struct ht_channel *channel = ht_plugin_channel;
-    struct ht_step steps[BLOCK_LIMIT];
+    struct ht_true_step steps[BLOCK_LIMIT];
     bool may_fault[BLOCK_LIMIT];
 
     if (!begun)

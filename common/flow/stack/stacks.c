@@ -277,7 +277,7 @@ static void follow_steps(struct ht_stacks *stacks, struct thread *thread,
 }
 
 static void add_move(struct ht_stacks *stacks, struct thread *thread, enum ht_move_kind kind,
-                     const struct ht_event *event)
+                     const struct ht_flow_event *event)
 {
     const struct ht_move move = {.address = event ? event->address : 0,
                                  .link = thread->link,
@@ -334,7 +334,7 @@ static void set_time(struct ht_stacks *stacks, struct thread *thread, uint64_t t
 }
 
 static void follow_event(struct ht_stacks *stacks, struct thread *thread,
-                         const struct ht_event *event)
+                         const struct ht_flow_event *event)
 {
     switch (event->kind) {
     case HT_EVENT_TIME:

@@ -124,10 +124,11 @@ struct transcript {
     bool only_gaps;
 };
 
-static void write_event(FILE *out, const struct ht_event *event)
+static void write_event(FILE *out, const struct ht_flow_event *event)
 {
     fprintf(out, "[%s",
-            event->kind == HT_EVENT_GAP ? ht_gap_name(event->gap) : ht_event_name(event->kind));
+            event->kind == HT_EVENT_GAP ? ht_gap_name(event->gap)
+                                        : ht_flow_event_name(event->kind));
     if (event->kind == HT_EVENT_EXCEPTION || event->kind == HT_EVENT_TRANSACTION)
         fprintf(out, " %u", event->detail);
     if (event->address)

@@ -95,7 +95,7 @@ void pt_add(struct pt_builder *builder, const char *format, ...)
     }
 }
 
-static void print_event(FILE *out, const struct ht_event *event)
+static void print_event(FILE *out, const struct ht_flow_event *event)
 {
     static const char *const names[] = {
         [HT_EVENT_TIME] = "time",     [HT_EVENT_CYCLES] = "cycles", [HT_EVENT_BEGIN] = "begin",

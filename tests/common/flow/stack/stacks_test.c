@@ -119,9 +119,9 @@ static void run(uint64_t address, enum way way)
     follow();
 }
 
-static void happen(struct ht_event what)
+static void happen(struct ht_flow_event what)
 {
-    static struct ht_event event;
+    static struct ht_flow_event event;
 
     event = what;
     the.flow.next_step = the.flow.end_step = 0;
@@ -132,23 +132,24 @@ static void happen(struct ht_event what)
 
 static void at_time(uint64_t time)
 {
-    happen((struct ht_event){.kind = HT_EVENT_TIME, .quality = HT_TIME_MEASURED, .value = time});
+    happen(
+        (struct ht_flow_event){.kind = HT_EVENT_TIME, .quality = HT_TIME_MEASURED, .value = time});
 }
 
 static void leave_trace(void)
 {
-    happen((struct ht_event){.kind = HT_EVENT_END});
-    happen((struct ht_event){.kind = HT_EVENT_BEGIN});
+    happen((struct ht_flow_event){.kind = HT_EVENT_END});
+    happen((struct ht_flow_event){.kind = HT_EVENT_BEGIN});
 }
 
 static void interrupt(uint64_t resume)
 {
-    happen((struct ht_event){.kind = HT_EVENT_EXCEPTION, .address = resume});
+    happen((struct ht_flow_event){.kind = HT_EVENT_EXCEPTION, .address = resume});
 }
 
 static void gap(void)
 {
-    happen((struct ht_event){.kind = HT_EVENT_GAP, .gap = HT_GAP_OVERFLOW});
+    happen((struct ht_flow_event){.kind = HT_EVENT_GAP, .gap = HT_GAP_OVERFLOW});
 }
 
 static void say(const char *format, ...) HT_PRINTF(1, 2);
@@ -365,7 +366,8 @@ TEST(an_aborted_transaction_rolls_back)
 {
     STEP(MAIN, CALL, "main");
     STEP(F, ON, "main f");
-    happen((struct ht_event){.kind = HT_EVENT_TRANSACTION, .transaction = HT_TRANSACTION_ABORT});
+    happen(
+        (struct ht_flow_event){.kind = HT_EVENT_TRANSACTION, .transaction = HT_TRANSACTION_ABORT});
     STEP(MAIN + 0x70, ON, "main");
 }
 

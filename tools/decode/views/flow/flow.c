@@ -64,7 +64,7 @@ static struct tail *tail_of(struct flow_view *view, int32_t tid)
     return &hmgetp(view->tails, key)->value;
 }
 
-static bool is_listed(const struct ht_event *event)
+static bool is_listed(const struct ht_flow_event *event)
 {
     return event && event->kind != HT_EVENT_TIME && event->kind != HT_EVENT_CYCLES &&
            event->kind != HT_EVENT_SYNC;

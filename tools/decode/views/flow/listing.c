@@ -101,7 +101,7 @@ void listing_print(struct listing *listing, const struct moment *moment, const c
     }
 }
 
-static void print_message(const struct ht_event *event)
+static void print_message(const struct ht_flow_event *event)
 {
     if (event->message == HT_MESSAGE_INSTRUCTION) {
         printf("message %#" PRIx64, event->value);
@@ -115,7 +115,7 @@ static void print_message(const struct ht_event *event)
         printf("%#" PRIx64, event->value);
 }
 
-static void print_event(const struct ht_event *event)
+static void print_event(const struct ht_flow_event *event)
 {
     static const char *const exceptions[] = {"interrupt", "fault", "system call"};
     static const char *const transactions[] = {"begins", "commits", "aborts"};
@@ -143,14 +143,14 @@ static void print_event(const struct ht_event *event)
         printf("power: %s %#" PRIx64, powers[event->power], event->value);
         break;
     default:
-        printf("trace %ss", ht_event_name(event->kind));
+        printf("trace %ss", ht_flow_event_name(event->kind));
     }
     if (event->address)
         printf(" at %" PRIx64, event->address);
 }
 
 void listing_print_event(struct listing *listing, const struct moment *moment,
-                         const struct ht_event *event)
+                         const struct ht_flow_event *event)
 {
     if (listing->addresses_only || (listing->function && event->kind != HT_EVENT_GAP))
         return;

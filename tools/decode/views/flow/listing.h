@@ -27,5 +27,5 @@ struct listing {
 char *listing_describe(const struct listing *listing, const struct ht_block *block);
 void listing_print(struct listing *listing, const struct moment *moment, const char *lines);
 void listing_print_event(struct listing *listing, const struct moment *moment,
-                         const struct ht_event *event);
+                         const struct ht_flow_event *event);
 void listing_print_sample(struct listing *listing, const struct ht_sample *sample);

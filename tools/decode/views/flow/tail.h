@@ -8,7 +8,7 @@ struct tail_entry {
     bool is_event;
     union {
         struct ht_block block;
-        struct ht_event event;
+        struct ht_flow_event event;
     };
 };
 

@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 
 /* A payload that is text, padded with zeros, is also shown as that. */
-static char *describe_message(const struct ht_event *event)
+static char *describe_message(const struct ht_flow_event *event)
 {
     char text[sizeof(event->value) + 1] = "";
     size_t length = 0;
@@ -32,7 +32,7 @@ static char *describe_frequency(const struct ht_trace *trace, uint64_t ratio)
                      (ratio * trace->bus_khz + 500) / 1000, (5 + 1000 * ratio / nominal) / 10);
 }
 
-char *detail_describe(const struct ht_trace *trace, const struct ht_event *event)
+char *detail_describe(const struct ht_trace *trace, const struct ht_flow_event *event)
 {
     const uint64_t value = event->value;
 

@@ -4,6 +4,6 @@
 #include "common/capture/arch.h"
 
 /* Of a message, sync or power event; for the caller to free. */
-char *detail_describe(const struct ht_trace *trace, const struct ht_event *event);
+char *detail_describe(const struct ht_trace *trace, const struct ht_flow_event *event);
 /* The line for a gap. */
 void detail_print_gap(const struct ht_flow *flow, enum ht_gap cause, uint64_t ip);

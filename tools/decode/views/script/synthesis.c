@@ -24,7 +24,7 @@ struct stream {
     uint64_t next_ip; /* where flow goes on, unless a branch is waiting */
     /* As in perf, a change of frequency is shown after any sync point that reports it, and a trace
      * that never gives one has a frequency of 0. */
-    struct ht_event frequency;
+    struct ht_flow_event frequency;
     uint64_t shown_frequency; /* UINT64_MAX before the first */
 
     /* A branch is shown once the flow tells where it led, and whether tracing ended there. */
@@ -232,7 +232,7 @@ static void take_step(struct synthesis *synthesis, struct stream *stream,
 }
 
 static void take_exception(struct synthesis *synthesis, struct stream *stream,
-                           const struct ht_event *event)
+                           const struct ht_flow_event *event)
 {
     if (event->exception == HT_EXCEPTION_SYSTEM_CALL) {
         start_branch(stream, FLAG_CALL | FLAG_SYSTEM, stream->last_ip, 0);
@@ -259,7 +259,7 @@ static void take_end(struct synthesis *synthesis, struct stream *stream, uint64_
 }
 
 static void take_gap(struct synthesis *synthesis, struct stream *stream, const struct ht_flow *flow,
-                     const struct ht_event *gap)
+                     const struct ht_flow_event *gap)
 {
     const uint64_t reached = !stream->tracing       ? 0
                              : stream->branch.flags ? stream->branch.target
@@ -271,7 +271,7 @@ static void take_gap(struct synthesis *synthesis, struct stream *stream, const s
 }
 
 static void make_detailed(struct synthesis *synthesis, struct stream *stream, enum made_kind made,
-                          const struct ht_event *event)
+                          const struct ht_flow_event *event)
 {
     if (!synthesis->setup.kinds[made].event.name)
         return;
@@ -290,7 +290,7 @@ static void show_frequency(struct synthesis *synthesis, struct stream *stream)
 }
 
 static void take_power(struct synthesis *synthesis, struct stream *stream,
-                       const struct ht_flow *flow, const struct ht_event *event)
+                       const struct ht_flow *flow, const struct ht_flow_event *event)
 {
     if (event->power != HT_POWER_FREQUENCY) {
         make_detailed(synthesis, stream, MADE_POWER + event->power, event);
@@ -303,7 +303,7 @@ static void take_power(struct synthesis *synthesis, struct stream *stream,
 }
 
 static void take_event(struct synthesis *synthesis, struct stream *stream,
-                       const struct ht_flow *flow, const struct ht_event *event)
+                       const struct ht_flow *flow, const struct ht_flow_event *event)
 {
     switch (event->kind) {
     case HT_EVENT_TIME:
