@@ -5,6 +5,18 @@
 
 #include "common/base/text.h"
 
+static error_t parse_help(int key, HT_UNUSED char *text, struct argp_state *state)
+{
+    if (key == 'h')
+        argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+    return ARGP_ERR_UNKNOWN;
+}
+
+const struct argp console_argp = {
+    .options = (const struct argp_option[]){{NULL, 'h', NULL, OPTION_HIDDEN, NULL, 0}, {0}},
+    .parser = parse_help,
+};
+
 void console_say(const char *format, ...)
 {
     HT_AUTO_FREE char *raw = HT_FORMAT_ARGUMENTS(format);

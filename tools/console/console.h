@@ -1,7 +1,12 @@
-/* How all three programs speak on standard error. */
+/* How all three programs speak to their user. */
 #pragma once
 
+#include <argp.h>
+
 #include "common/base/notices.h"
+
+/* A child parser that takes -h for --help, as perf does. */
+extern const struct argp console_argp;
 
 /* Notices that appear as "PROGRAM: warning: TEXT". */
 struct ht_notices *console_notices(void);

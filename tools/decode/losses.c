@@ -59,7 +59,12 @@ static char *describe_gaps(const struct ht_capture *capture, const struct ht_tot
     if (cause == HT_GAP_TRUNCATED && totals->skipped_bytes)
         fprintf(out, "\n  %.0f%% of the trace that was kept lies after a sync point, and decoded",
                 100 * losses_decoded_share(capture, totals));
-    fprintf(out, "\n  %s", explanations[cause].remedy);
+    const bool cut = cause == HT_GAP_TRUNCATED && capture->facts && capture->facts->cut_short;
+    fprintf(out, "\n  %s%s",
+            cut ? "this file ends early: copy it again, if there is a whole one; for other such "
+                  "gaps,\n  "
+                : "",
+            explanations[cause].remedy);
     fclose(out);
     return text;
 }

@@ -52,7 +52,7 @@ static error_t parse(int key, HT_UNUSED char *text, struct argp_state *state)
     if (key == ARGP_KEY_INIT) {
         state->child_inputs[0] = &command->job;
         if (command->view->argp)
-            state->child_inputs[1] = command->view_options;
+            state->child_inputs[2] = command->view_options;
     } else if (key == ARGP_KEY_SUCCESS) {
         check(command, state);
     } else {
@@ -63,11 +63,11 @@ static error_t parse(int key, HT_UNUSED char *text, struct argp_state *state)
 
 static char *describe_views(void)
 {
-    char *text = ht_copy_string(
-        "Turns Arm CoreSight and Intel PT trace, and perf's samples, into answers. INPUT is a "
-        "perf.data file or folder (the default is perf.data), - for a pipe, an Arm snapshot "
-        "folder, "
-        "or a bare dump with --raw.\n\nViews (\"decode VIEW --help\" shows their own options):");
+    char *text =
+        ht_copy_string("Turns Arm CoreSight and Intel PT trace, and perf's samples, into answers. "
+                       "INPUT is a perf.data file or folder (the default is perf.data), - for a "
+                       "pipe, an Arm snapshot folder, or a bare dump with --raw.\n\n"
+                       "Views (one may be the first argument; see \"decode VIEW --help\"):");
 
     for (size_t i = 0; i < HT_LENGTH(views); i++) {
         HT_AUTO_FREE char *before = text;
@@ -82,12 +82,11 @@ static void parse_command(int argc, char **argv, struct command *command)
     const struct view *view = named ?: &view_summary;
     HT_AUTO_FREE char *name = ht_format("decode%s%s", named ? " " : "", named ? named->name : "");
     HT_AUTO_FREE char *purpose = named ? ht_format("Shows %s.", view->purpose) : describe_views();
-    const struct argp_child children[] = {{.argp = &job_argp}, {.argp = view->argp}, {0}};
+    const struct argp_child children[] = {
+        {.argp = &job_argp}, {.argp = &console_argp}, {.argp = view->argp}, {0}};
     const struct argp argp = {
         .parser = parse,
-        .args_doc = !named             ? "[INPUT]\nVIEW [OPTION...] [INPUT]"
-                    : view->takes_many ? "[INPUT...]"
-                                       : "[INPUT]",
+        .args_doc = view->takes_many ? "[INPUT...]" : "[INPUT]",
         .doc = purpose,
         .children = children,
     };

@@ -52,13 +52,13 @@ static const struct argp_option options[] = {
     {"image-list", KEY_IMAGE_LIST, "FILE", 0, "one IMAGE a line, relative to FILE", 0},
 
     {NULL, 0, NULL, 0, "Selection:", 12},
-    {"time", KEY_TIME, "START,STOP", 0, "in seconds, and either may be left out; or 10%-20%", 0},
+    {"time", KEY_TIME, "START,STOP", 0, "in seconds, either optional; or 10%-20%", 0},
     {"tid", KEY_TID, "LIST", 0, "only these threads", 0},
     {"cpu", KEY_CPU, "LIST", 0, "only these CPUs, such as 0,2-3", 0},
     {"function", KEY_FUNCTION, "NAME", 0, "only this function", 0},
 
     {NULL, 0, NULL, 0, "Decoding:", 13},
-    {"engine", KEY_ENGINE, "ENGINE", 0, "auto, reference, or verify to run both and compare", 0},
+    {"engine", KEY_ENGINE, "ENGINE", 0, "auto, reference, or verify to compare them", 0},
     {"jobs", KEY_JOBS, "N", 0, "threads; the output does not depend on it", 0},
     {"json", KEY_JSON, NULL, 0, "print JSON (summary and report)", 0},
     {"strict", KEY_STRICT, NULL, 0, "exit status 3 if there is any gap", 0},

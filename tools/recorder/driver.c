@@ -27,7 +27,7 @@ static void read_arguments(const struct recorder *recorder, int argc, char **arg
 {
     const struct argp_option own[] = {{recorder->own.name, KEY_OWN, 0, 0, recorder->own.help, 6},
                                       {0}};
-    const struct argp_child children[] = {{.argp = &arguments_argp}, {0}};
+    const struct argp_child children[] = {{.argp = &arguments_argp}, {.argp = &console_argp}, {0}};
     const struct argp argp = {
         .options = recorder->own.name ? own : NULL,
         .parser = parse,

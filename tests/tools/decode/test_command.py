@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.perfdata import PerfData
-from tests.support.programs import DECODE, Word, capture, run, summary
+from tests.support.programs import CS_RECORD, DECODE, X86_RECORD, Word, capture, run, summary
 from tests.support.tiny import LOOP_CODE, LOOP_END, LOOP_PATH, LOOP_START, LOOP_TRACE
 
 
@@ -39,6 +39,11 @@ def loop(folder: Path, trace: bytes = LOOP_TRACE) -> list[Word]:
 )
 def test_usage_errors(tmp_path: Path, arguments: str, message: str) -> None:
     assert message in run(DECODE, *arguments.split(), status=2, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("command", [[DECODE], [DECODE, "calls"], [CS_RECORD], [X86_RECORD]])
+def test_both_spellings_of_help(command: list[Word]) -> None:
+    assert "--help" in run(*command, "-h").stdout == run(*command, "--help").stdout
 
 
 def test_the_json_keys_that_scripts_rely_on(tmp_path: Path) -> None:

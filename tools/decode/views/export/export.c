@@ -273,7 +273,7 @@ static bool show(struct job *job, void *context, struct ht_error *err)
 
 const struct view view_export = {
     .name = "export",
-    .purpose = "a timeline, flame graph, coverage or compiler profile, for other tools",
+    .purpose = "a timeline, flame graph, coverage or compiler profile",
     .argp = &(const struct argp){.options = OPTIONS, .parser = parse},
     .options_size = sizeof(struct export_options),
     .takes_many = true,
