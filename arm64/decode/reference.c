@@ -41,6 +41,7 @@ struct engine {
         bool halted;
         struct ht_halt halt;
         size_t index; /* of the present packet */
+        size_t next_index;
 
         /* The P0 packet that the decoder is working on, or else HT_PACKET_IGNORE. */
         struct ht_packet packet;
@@ -295,6 +296,7 @@ static void on_packet(const void *context, const ocsd_datapath_op_t op,
         return;
     end_packet(engine);
     engine->now.index = index;
+    engine->now.next_index = index + size;
     if (!engine->now.halted && ht_tracer_is_etm4(tracer_of(engine))) {
         const struct ht_packet ours =
             ht_opencsd_translate(packet, (struct ht_bytes){data, size}, index);
@@ -495,6 +497,33 @@ static uint32_t on_fetch(const void *context, const ocsd_vaddr_t address,
     return (uint32_t)size;
 }
 
+static bool is_mispredict(uint8_t header)
+{
+    return header > HT_ETM4_CANCEL_F1 && header < HT_ETM4_CANCEL_F3 + 8;
+}
+
+/* OpenCSD 1.3.3 can crash on a mispredict packet. Without speculation that is damage, so portions
+ * end before each byte that might start one, and the decoder never sees one that does. */
+static size_t next_portion(void *context, size_t at)
+{
+    struct engine *engine = context;
+    struct stretch *now = &engine->now;
+    const struct ht_bytes rest =
+        ht_bytes_slice(engine->path.segment->bytes, at, HT_OPENCSD_PORTION);
+    size_t size = 1;
+
+    if (now->by_packets && rest.size && is_mispredict(rest.data[0]) &&
+        (at == now->next_index || now->halting)) {
+        end_packet(engine);
+        now->index =
+            now->awaits_address && now->packet.kind == HT_PACKET_EXCEPTION ? now->packet.start : at;
+        give_up(engine);
+    }
+    while (size < rest.size && !(now->by_packets && is_mispredict(rest.data[size])))
+        size++;
+    return now->halted ? 0 : size;
+}
+
 static struct ht_halt follow_stretch(void *context, size_t from)
 {
     struct engine *engine = context;
@@ -512,8 +541,8 @@ static struct ht_halt follow_stretch(void *context, size_t from)
         ht_warn(engine->trace->capture->notices,
                 "OpenCSD %s cannot decode %s with the registers of this trace unit",
                 ht_opencsd_version_text(), ht_protocol_name(tracer->protocol));
-    if (!*decoder || !ht_opencsd_feed(*decoder, engine->path.segment->bytes, from, &now->halted,
-                                      now->by_packets))
+    if (!*decoder || !ht_opencsd_feed(*decoder, engine->path.segment->bytes, from, next_portion,
+                                      engine, now->by_packets))
         give_up(engine);
     if (now->awaits_address && !now->halted)
         complete_packet(engine, &(struct ht_packet){.kind = HT_PACKET_END});
