@@ -30,7 +30,7 @@ def test_fuzz(fuzzer: Path, target: str, tmp_path: Path) -> None:
         (tmp_path / "corpus" / str(number)).write_bytes(seed)
 
     seconds = int(os.environ.get("HWTRACE_FUZZ_SECONDS", 0))
-    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=2000", "-seed=1"]
+    length = [f"-max_total_time={seconds}"] if seconds else ["-runs=2000", "-seed=1", "-use_cmp=0"]
     limits = [
         "-timeout=60",
         "-malloc_limit_mb=256",

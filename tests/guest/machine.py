@@ -96,7 +96,7 @@ class Machine:
     def fetch(self, path: Path, folder: Path) -> Path:
         pack = shlex.join(["tar", "-cf", "/run/parcel", "-C", str(path.parent), path.name])
         self._transfer(f"{pack} && {COPY} if=/run/parcel of=/exchange/parcel")
-        run("tar", "-xf", self.exchange / "parcel", "-C", folder)
+        run("tar", "--no-same-owner", "-xf", self.exchange / "parcel", "-C", folder)
         return folder / path.name
 
     def _transfer(self, script: str) -> None:

@@ -17,7 +17,7 @@ static const struct recorder cs_record = {
     .arch = &ht_arm64_record,
     .emulator = &ht_etm_emulator,
     .examine = ht_coresight_examine,
-    .own = {"self-test", "Trace a loop on each CPU through each sink, and say which stage fails",
+    .own = {"self-test", "trace a loop on each CPU through each sink, and say which stage fails",
             ht_coresight_self_test},
 };
 

@@ -89,8 +89,7 @@ static const struct argp_option table[] = {
     {"compression-level", 'z', "LEVEL", OPTION_ARG_OPTIONAL, "compress all but the trace", 0},
     {"mmap-pages", 'm', "DATA[,TRACE]", 0, "ring sizes, in pages or as in 512K,16M", 0},
     {"no-embed", KEY_NO_EMBED, 0, 0, "leave the programs and libraries out", 0},
-    {"embed-limit", KEY_EMBED_LIMIT, "SIZE", 0, "embed at most this much of them (default 512M)",
-     0},
+    {"embed-limit", KEY_EMBED_LIMIT, "SIZE", 0, "embed at most this much code (default 512M)", 0},
     {"kcore", KEY_KCORE, 0, 0, "embed the kernel's live code and symbols too", 0},
     {"quiet", 'q', 0, 0, "print only warnings and errors", 0},
 
@@ -100,8 +99,11 @@ static const struct argp_option table[] = {
     {"doctor", KEY_DOCTOR, 0, 0, "say why this machine does or does not trace", 0},
     {"json", KEY_JSON, 0, 0, "with --doctor: answer in JSON", 0},
     {"save-sysfs", KEY_SAVE_SYSFS, "FILE", 0, "--doctor, packing what it read for --sysfs", 0},
-    {"sysfs", KEY_SYSFS, "DIR", 0, "with --list, --dry-run or --doctor: read this copy of /sys", 0},
-    {"procfs", KEY_PROCFS, "DIR", 0, "likewise, for /proc", 0},
+    {"sysfs", KEY_SYSFS, "DIR", 0,
+     "with --list, --dry-run or --doctor: read this copy of /sys, or for --doctor a --save-sysfs "
+     "file",
+     0},
+    {"procfs", KEY_PROCFS, "DIR", 0, "as --sysfs, for a copy of /proc", 0},
     {0},
 };
 

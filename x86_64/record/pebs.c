@@ -47,7 +47,7 @@ static bool check_precision(struct ht_event *event, struct ht_error *err)
                             "more, and without :p the samples are less exact but work");
     if (event->most_precise)
         event->attr.precise_ip = (unsigned)HT_MIN(most, MOST_PRECISE) & MOST_PRECISE;
-    return event->attr.precise_ip <= most ||
+    return (int64_t)event->attr.precise_ip <= most ||
            ht_fail(err, "this CPU's highest precision is :%.*s, which :P chooses", (int)most,
                    "ppp");
 }

@@ -28,7 +28,7 @@ TEST(a_later_kind_is_skipped)
 {
     struct ht_cursor in =
         ht_cursor_over(BYTES(START "\x63\0\0\0\x08\0\0\0whatever" FILE_ADDITION), "f", 0);
-    struct ht_addition addition;
+    struct ht_addition addition = {0};
     struct ht_error err;
 
     assert_true(ht_additions_read_start(&in, &err) && ht_addition_read(&in, &addition, &err));
@@ -53,7 +53,7 @@ TEST(other_payloads_are_ignored_and_later_versions_refused)
 TEST(every_cut_is_noticed)
 {
     const struct ht_bytes whole = BYTES(FILE_ADDITION);
-    struct ht_addition addition;
+    struct ht_addition addition = {0};
     struct ht_error err;
 
     for (size_t size = 1; size < whole.size; size++) {

@@ -126,7 +126,9 @@ static void print_event(const struct ht_flow_event *event)
         print_message(event);
         return;
     case HT_EVENT_EXCEPTION:
-        printf("%s (exception %u)", exceptions[event->exception], event->number);
+        fputs(exceptions[event->exception], stdout);
+        if (event->number)
+            printf(" (exception %u)", event->number);
         break;
     case HT_EVENT_GAP:
         printf("GAP: %s", ht_gap_name(event->gap));

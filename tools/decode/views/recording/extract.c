@@ -159,7 +159,7 @@ static const struct argp_option option_table[] = {
 
 const struct view view_extract = {
     .name = "extract",
-    .purpose = "write the embedded code to a folder, for stock perf's --symfs",
+    .purpose = "the embedded code, written to a folder for stock perf's --symfs",
     .argp = &(const struct argp){.options = option_table, .parser = parse},
     .options_size = sizeof(struct options),
     .show = show,

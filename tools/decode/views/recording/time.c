@@ -110,7 +110,7 @@ static const struct argp_option option_table[] = {
 
 const struct view view_time = {
     .name = "time",
-    .purpose = "convert between the TSC, or Arm's counter, and the recording's time",
+    .purpose = "a conversion between the TSC, or Arm's counter, and time",
     .argp = &(const struct argp){.options = option_table, .parser = parse},
     .options_size = sizeof(struct options),
     .show = show,

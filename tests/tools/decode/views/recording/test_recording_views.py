@@ -51,7 +51,8 @@ def test_extract_serves_stock_perf(tmp_path: Path) -> None:
     run("cc", *flags, "-o", "demo.so", "demo.c", cwd=tmp_path)
     address = int(run("nm", "-D", tmp_path / "demo.so").stdout.split()[0], 16)
     data = PerfData()
-    for pid, name in (7, "/gone/demo.so"), (8, "[vdso]"):
+    # No process has these IDs; perf would enter its mount namespace.
+    for pid, name in (5000007, "/gone/demo.so"), (5000008, "[vdso]"):
         data.embed(name, (tmp_path / "demo.so").read_bytes(), build_id)
         data.build_id(name, build_id)
         data.mmap(pid, 0x400000, 0x4000, name, time=1)
