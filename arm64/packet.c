@@ -184,6 +184,9 @@ static enum ht_packet_kind read_trace_info(struct reading *r)
     const uint32_t present = read_field(r);
     uint32_t sections[SECTIONS];
 
+    /* No version defines further sections, so their length is unknown. */
+    if (present >> SECTIONS)
+        return HT_PACKET_MALFORMED;
     for (unsigned i = 0; i < SECTIONS; i++)
         sections[i] = present >> i & 1 ? read_field(r) : 0;
     r->packet->value = sections[INFO];

@@ -137,6 +137,7 @@ static void on_packet(const void *context, const ocsd_datapath_op_t op,
 static bool list_by_opencsd(struct listing *listing, struct ht_error *err)
 {
     const struct ht_arm_segment *segment = listing->segment;
+    const bool stop = false;
 
     if (!ht_opencsd_load(err))
         return false;
@@ -147,7 +148,7 @@ static bool list_by_opencsd(struct listing *listing, struct ht_error *err)
                        ht_opencsd_version_text(), ht_protocol_name(segment->tracer->protocol));
     for (size_t from = 0; from < segment->bytes.size;) {
         listing->last_index = from;
-        if (ht_opencsd_feed(decoder, segment->bytes, from, NULL, NULL, true))
+        if (ht_opencsd_feed(decoder, segment->bytes, from, &stop, true))
             break;
         from = ht_find_sync(segment->tracer, segment->bytes, listing->last_index + 1);
     }

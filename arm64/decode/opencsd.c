@@ -159,24 +159,24 @@ void ht_opencsd_free(dcd_tree_handle_t decoder)
 }
 
 bool ht_opencsd_feed(dcd_tree_handle_t decoder, struct ht_bytes bytes, size_t from,
-                     ht_portion_fn *portion, void *context, bool persists)
+                     const bool *stop, bool persists)
 {
+    enum {
+        PIECE = 64
+    };
+
     opencsd.ocsd_dt_process_data(decoder, OCSD_OP_RESET, 0, 0, NULL, NULL);
-    for (;;) {
-        const size_t allowed = portion ? portion(context, from) : HT_OPENCSD_PORTION;
+    while (from < bytes.size && !*stop) {
         uint32_t used = 0;
-        if (!allowed)
-            return true;
-        if (from >= bytes.size)
-            break;
         const ocsd_datapath_resp_t response = MAY_LEAK(opencsd.ocsd_dt_process_data(
             decoder, OCSD_OP_DATA, (ocsd_trc_index_t)from,
-            (uint32_t)HT_MIN(bytes.size - from, allowed), bytes.data + from, &used));
+            (uint32_t)HT_MIN(bytes.size - from, PIECE), bytes.data + from, &used));
         if (!used || (OCSD_DATA_RESP_IS_FATAL(response) && !persists))
             return false;
         from += used;
     }
-    opencsd.ocsd_dt_process_data(decoder, OCSD_OP_EOT, 0, 0, NULL, NULL);
+    if (!*stop)
+        opencsd.ocsd_dt_process_data(decoder, OCSD_OP_EOT, 0, 0, NULL, NULL);
     return true;
 }
 

@@ -26,17 +26,10 @@ void ht_opencsd_free(dcd_tree_handle_t decoder);
 /* It caches what it has fetched. This may be called between packets, and for an element. */
 void ht_opencsd_forget_code(dcd_tree_handle_t decoder, const struct ht_opencsd_calls *calls);
 
-enum {
-    HT_OPENCSD_PORTION = 64
-};
-
-/* How many of the bytes from `at` on the decoder may have next; 0 stops it. */
-typedef size_t ht_portion_fn(void *context, size_t at);
-
-/* Resets the decoder and feeds it `bytes` from `from` on, by `portion` unless that is NULL. Packet
- * indexes are offsets in `bytes`. Returns false at a fatal error, unless `persists`. */
+/* Resets the decoder and feeds it `bytes` from `from` on, until the end or until `*stop` is set.
+ * Packet indexes are offsets in `bytes`. Returns false at a fatal error, unless `persists`. */
 bool ht_opencsd_feed(dcd_tree_handle_t decoder, struct ht_bytes bytes, size_t from,
-                     ht_portion_fn *portion, void *context, bool persists);
+                     const bool *stop, bool persists);
 
 void ht_opencsd_packet_text(const struct ht_tracer *tracer, const void *packet, char *text,
                             size_t size);

@@ -41,7 +41,6 @@ struct engine {
         bool halted;
         struct ht_halt halt;
         size_t index; /* of the present packet */
-        size_t next_index;
 
         /* The P0 packet that the decoder is working on, or else HT_PACKET_IGNORE. */
         struct ht_packet packet;
@@ -296,7 +295,7 @@ static void on_packet(const void *context, const ocsd_datapath_op_t op,
         return;
     end_packet(engine);
     engine->now.index = index;
-    engine->now.next_index = index + size;
+
     if (!engine->now.halted && ht_tracer_is_etm4(tracer_of(engine))) {
         const struct ht_packet ours =
             ht_opencsd_translate(packet, (struct ht_bytes){data, size}, index);
@@ -497,31 +496,18 @@ static uint32_t on_fetch(const void *context, const ocsd_vaddr_t address,
     return (uint32_t)size;
 }
 
-static bool is_mispredict(uint8_t header)
+/* Where our parser would halt. OpenCSD 1.3.3 can crash on packets that no trace unit would send, so
+ * it is given none of what we find malformed. */
+static struct ht_halt first_halt(const struct engine *engine, size_t from)
 {
-    return header > HT_ETM4_CANCEL_F1 && header < HT_ETM4_CANCEL_F3 + 8;
-}
+    struct ht_parser parser = {tracer_of(engine), engine->path.segment->bytes, .at = from};
+    struct ht_packet packet;
+    struct ht_halt halt;
 
-/* OpenCSD 1.3.3 can crash on a mispredict packet. Without speculation that is damage, so portions
- * end before each byte that might start one, and the decoder never sees one that does. */
-static size_t next_portion(void *context, size_t at)
-{
-    struct engine *engine = context;
-    struct stretch *now = &engine->now;
-    const struct ht_bytes rest =
-        ht_bytes_slice(engine->path.segment->bytes, at, HT_OPENCSD_PORTION);
-    size_t size = 1;
-
-    if (now->by_packets && rest.size && is_mispredict(rest.data[0]) &&
-        (at == now->next_index || now->halting)) {
-        end_packet(engine);
-        now->index =
-            now->awaits_address && now->packet.kind == HT_PACKET_EXCEPTION ? now->packet.start : at;
-        give_up(engine);
-    }
-    while (size < rest.size && !(now->by_packets && is_mispredict(rest.data[size])))
-        size++;
-    return now->halted ? 0 : size;
+    do
+        ht_parse_packet(&parser, &packet);
+    while (!ht_packet_halts(parser.tracer, &packet, &halt));
+    return halt;
 }
 
 static struct ht_halt follow_stretch(void *context, size_t from)
@@ -541,8 +527,13 @@ static struct ht_halt follow_stretch(void *context, size_t from)
         ht_warn(engine->trace->capture->notices,
                 "OpenCSD %s cannot decode %s with the registers of this trace unit",
                 ht_opencsd_version_text(), ht_protocol_name(tracer->protocol));
-    if (!*decoder || !ht_opencsd_feed(*decoder, engine->path.segment->bytes, from, next_portion,
-                                      engine, now->by_packets))
+    const struct ht_halt ours = now->by_packets ? first_halt(engine, from) : now->halt;
+    const bool damaged = ours.cause >= HT_PACKET_MALFORMED && ours.cause != HT_PACKET_END;
+    const struct ht_bytes sound =
+        ht_bytes_slice(engine->path.segment->bytes, 0, damaged ? ours.at : UINT64_MAX);
+    if (damaged)
+        now->halt = ours;
+    if (!*decoder || !ht_opencsd_feed(*decoder, sound, from, &now->halted, now->by_packets))
         give_up(engine);
     if (now->awaits_address && !now->halted)
         complete_packet(engine, &(struct ht_packet){.kind = HT_PACKET_END});

@@ -123,6 +123,12 @@ TEST(a_mispredict_without_speculation_is_damage)
           "[begin @1000] 1000 [end @1000] [bad_packet 1] [begin @1000] 1000");
 }
 
+TEST(a_trace_info_with_unknown_sections_is_damage)
+{
+    check(ETM4(A64_B(0)), "sync at:1000 E 0190ff92ff034b E sync at:1000 E",
+          "[begin @1000] 1000 [bad_packet 8] 1000");
+}
+
 TEST(cycle_counts_share_out_the_time_between_timestamps)
 {
     struct etm_decoding decoding = ETM4(A64_B(0));
@@ -197,6 +203,7 @@ int main(void)
         cmocka_unit_test(the_wrong_code_is_a_mismatch_until_the_next_address),
         cmocka_unit_test(damage_and_overflow_cost_the_bytes_up_to_the_next_sync_point),
         cmocka_unit_test(a_mispredict_without_speculation_is_damage),
+        cmocka_unit_test(a_trace_info_with_unknown_sections_is_damage),
         cmocka_unit_test(cycle_counts_share_out_the_time_between_timestamps),
         cmocka_unit_test(after_a_pause_the_next_timestamp_holds),
         cmocka_unit_test(aarch32_goes_to_the_reference_engine_in_mid_segment),
