@@ -99,11 +99,18 @@ def views(settings: Settings, arch: str) -> Iterator[Result]:
     data = inputs.mix(arch, 4 * MB * settings.scale, UNTIMED[arch])
     what = f"emulated {PROTOCOLS[arch]} ({size(stream.survey(data).trace_bytes)})"
 
-    ours = best(decode("script", "--itrace=b", data), settings.output)
+    scripts: list[Command] = [
+        decode("script", "--itrace=b", data), ["perf", "script", "--itrace=b", "-i", data]
+    ]
+    ours = best(scripts[0], settings.output)
     branches = lines_in(settings.output)
-    theirs = best(["perf", "script", "--itrace=b", "-i", data], settings.output)
+    written = size(settings.output.stat().st_size)
+    theirs = best(scripts[1], settings.output)
     same("lines", branches, lines_in(settings.output), 1e-3)
-    yield faster(f"`script --itrace=b`, {what}", ours.cpu, "`perf script`", theirs.cpu, 10)
+    work = f"`script --itrace=b`, {what}"
+    yield faster(f"{work}, to a file of {written}", ours.cpu, "`perf script`", theirs.cpu, 10)
+    ours, theirs = (best(script) for script in scripts)
+    yield faster("the same, to /dev/null", ours.cpu, "`perf script`", theirs.cpu, 10)
 
     _, whole = summary(settings, data)
     ours = best(decode("report", "--json", data), settings.output)

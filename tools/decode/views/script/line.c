@@ -230,6 +230,20 @@ static const struct place *find(const struct printer *printer, const struct entr
     return places_find(printer->places, entry->space, address);
 }
 
+static void put_code_address(struct printer *printer, const struct entry *entry, uint64_t address)
+{
+    struct printed_place *printed = &printer->printed[place_slot(address)];
+    const uint32_t fields = entry->kind->fields;
+
+    if (printed->address != address || printed->fields != fields ||
+        memcmp(&printed->space, &entry->space, sizeof(entry->space)) != 0) {
+        *printed = (struct printed_place){address, entry->space, fields, printed->text};
+        arrsetlen(printed->text, (size_t){0});
+        put_place(&printed->text, address, find(printer, entry, address), fields);
+    }
+    put_bytes(&printer->line, printed->text, arrlenu(printed->text));
+}
+
 static void put_ip(struct printer *printer, const struct entry *entry)
 {
     const uint32_t fields = entry->kind->fields;
@@ -239,11 +253,13 @@ static void put_ip(struct printer *printer, const struct entry *entry)
         put_frame(printer, &entry->frames[i], fields);
     if (entry->frame_count)
         return;
-    const struct place *place = find(printer, entry, entry->sample.ip);
-    const unsigned mode = entry->sample.misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    put_place(&printer->line, place->address,
-              entry->sample.event ? in_mode(place, mode == PERF_RECORD_MISC_KERNEL) : place,
-              fields);
+    const uint64_t ip = entry->sample.ip;
+    const bool kernel =
+        (entry->sample.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    if (entry->sample.event)
+        put_place(&printer->line, ip, in_mode(find(printer, entry, ip), kernel), fields);
+    else
+        put_code_address(printer, entry, ip);
 }
 
 static void put_ip_source(struct printer *printer, const struct entry *entry)
@@ -260,7 +276,7 @@ static void put_address(struct printer *printer, const struct entry *entry)
     const uint64_t address = entry->sample.address;
 
     if (address_is_code(entry->kind))
-        put_place(&printer->line, address, find(printer, entry, address), entry->kind->fields);
+        put_code_address(printer, entry, address);
     else
         put_hex(&printer->line, address, 16);
 }
@@ -467,6 +483,8 @@ void printer_print(struct printer *printer, const struct entry *entry)
 
 void printer_release(struct printer *printer)
 {
+    for (size_t i = 0; i < PLACES; i++)
+        arrfree(printer->printed[i].text);
     arrfree(printer->line);
     arrfree(printer->head);
 }

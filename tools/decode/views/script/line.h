@@ -4,6 +4,14 @@
 #include "tools/decode/views/script/entry.h"
 #include "tools/decode/views/script/places.h"
 
+/* An address with its symbol and file, as it was last printed. */
+struct printed_place {
+    uint64_t address;
+    struct ht_space space;
+    uint32_t fields;
+    char *text; /* a vector */
+};
+
 /* Starts zeroed but for the first four. */
 struct printer {
     struct places *places;
@@ -20,6 +28,7 @@ struct printer {
     /* Columns that widen as the output goes on. */
     size_t source_width;
     size_t indent_width;
+    struct printed_place printed[PLACES];
 };
 
 void printer_print(struct printer *printer, const struct entry *entry);

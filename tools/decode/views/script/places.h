@@ -35,11 +35,16 @@ struct place place_in(const struct ht_region *region, uint64_t address, uint64_t
 void places_fill(const struct places *places, struct place *place, struct ht_space space,
                  uint64_t address);
 
+static inline size_t place_slot(uint64_t address)
+{
+    return (address ^ address >> 2 ^ address >> 13) % PLACES;
+}
+
 /* Valid until the next call. */
 static inline const struct place *places_find(struct places *places, struct ht_space space,
                                               uint64_t address)
 {
-    struct place *place = &places->cache[(address ^ address >> 2 ^ address >> 13) % PLACES];
+    struct place *place = &places->cache[place_slot(address)];
 
     if (place->address != address || memcmp(&place->space, &space, sizeof(space)) != 0 ||
         !place->image_name.data)

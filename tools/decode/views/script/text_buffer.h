@@ -23,7 +23,8 @@ static inline void put_spaces(char **line, size_t count)
 }
 
 /* Right-aligned in `width`, which is at most 20. */
-static inline void put_number(char **line, uint64_t value, unsigned base, size_t width, char fill)
+static inline __attribute__((always_inline)) void put_number(char **line, uint64_t value,
+                                                             unsigned base, size_t width, char fill)
 {
     char digits[20];
     size_t at = sizeof(digits);
