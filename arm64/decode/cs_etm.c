@@ -40,6 +40,7 @@ struct index_entry {
 struct reading {
     struct ht_arm_trace *trace;
     const struct ht_recording_facts *facts;
+    size_t chunks_seen;
     bool virtual_time; /* on every CPU */
     /* Hash tables. */
     struct index_entry *tracer_of_cpu;
@@ -211,6 +212,10 @@ static struct ht_arm_chunk chunk_of(struct reading *reading, const struct ht_aux
     };
 }
 
+enum {
+    FAULT_AROUND_BYTES = 64 * 1024
+};
+
 static void add_ring(struct reading *reading, const struct ht_aux_ring *ring)
 {
     struct ht_arm_source source = {
@@ -219,8 +224,12 @@ static void add_ring(struct reading *reading, const struct ht_aux_ring *ring)
         NULL,
     };
 
-    for (size_t i = 0; i < arrlenu(ring->chunks); i++)
+    for (size_t i = 0; i < arrlenu(ring->chunks); i++) {
         arrput(source.chunks, chunk_of(reading, ring, &ring->chunks[i]));
+        /* Looking for a barrier maps the pages around each chunk's start. */
+        if (++reading->chunks_seen % (HT_SHED_BYTES / FAULT_AROUND_BYTES) == 0)
+            ht_recording_shed(reading->trace->capture->recording);
+    }
     arrput(reading->trace->sources, source);
 }
 
