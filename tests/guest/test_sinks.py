@@ -41,7 +41,8 @@ def test_draining_an_etf_samples_a_long_time_slice(guest: Guest) -> None:
     assert truncations(recording) >= 10
     assert summary(recording)["gaps"]["truncated"] >= 10
     done = run(DECODE, "report", recording)
-    assert 0 < done.stdout.index("first") < done.stdout.index("second")
+    # Undrained, only the end of `second` would be left. The shares follow QEMU's varying speed.
+    assert " first " in done.stdout and " second " in done.stdout
     assert "statistical" in done.stdout + done.stderr
 
 
