@@ -133,8 +133,10 @@ static bool advance_stream(struct merge *merge, uint64_t limit, struct ht_error 
     const size_t number = ht_heap_pop(merge->active).number;
     struct stream *stream = &merge->streams[number];
 
+    /* Ties go as the heap would settle them, so that the order is the same wherever batches end. */
     if (arrlenu(merge->active))
-        limit = HT_MIN(limit, merge->active[0].time);
+        limit =
+            HT_MIN(limit, merge->active[0].time - (merge->active[0].order < stream->first->order));
     if (!(stream->batch ? show_flow(merge, stream, limit, err) : fetch_batch(merge, stream, err)))
         return false;
     if (stream->first)
