@@ -7,6 +7,11 @@
 #include "common/record/clock.h"
 #include "x86_64/tsc/brackets.h"
 
+/* Pairs that disagree by more would widen the brackets until any counter passed. */
+enum {
+    MOST_ERROR_NS = 100000
+};
+
 /* By the kernel's parameters where there are no pairs. */
 struct converter {
     struct ht_time_conversion kernel;
@@ -83,7 +88,7 @@ static bool judge(const struct converter *converter, const struct ht_bracket *br
         inside, stamped, ht_duration(narrowest).text);
     if (!stamped)
         return ht_fail(err, "the kernel reported none of the page faults that the proof rests on");
-    return inside == stamped ||
+    return (inside == stamped && converter->error <= MOST_ERROR_NS) ||
            ht_fail(err,
                    "the TSC does not keep step with the kernel's clock, so trace time is not to be "
                    "trusted here\nit may differ between CPUs, or stop in sleep: look for "
