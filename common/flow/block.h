@@ -61,11 +61,6 @@ static inline uint64_t ht_block_last(const struct ht_block *block)
     return ht_block_end(block) - block->last_size;
 }
 
-static inline uint64_t ht_region_offset(const struct ht_region *region, uint64_t address)
-{
-    return address - region->start + region->offset;
-}
-
 /* Where the block starts in its image. */
 static inline uint64_t ht_block_offset(const struct ht_block *block)
 {

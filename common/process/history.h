@@ -29,6 +29,11 @@ struct ht_region {
     bool kernel;
 };
 
+static inline uint64_t ht_region_offset(const struct ht_region *region, uint64_t address)
+{
+    return address - region->start + region->offset;
+}
+
 /* One state of one address space, the kernel's half included. Equal values map the same code. */
 struct ht_space {
     uint32_t owner; /* 0: no process is known, and only the kernel and --image are mapped */

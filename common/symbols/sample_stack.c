@@ -38,8 +38,8 @@ static bool push(struct walk *walk, uint64_t address, enum address_kind kind, bo
     const uint64_t inside = address - (kind == RETURN_ADDRESS);
     const struct ht_region *region = ht_history_region(walk->history, walk->space, inside);
     arrput(walk->stack->frames,
-           ((struct ht_stack_frame){address, region,
-                                    region ? inside - region->start + region->offset : 0, kernel}));
+           ((struct ht_stack_frame){address, region, region ? ht_region_offset(region, inside) : 0,
+                                    kernel}));
     if (region && !kernel)
         walk->abi = abi_of(region->image) ?: walk->abi;
     return true;

@@ -53,7 +53,6 @@ bool job_decode(struct job *job, struct ht_capture *capture, const struct ht_con
     const bool ran = ht_run(capture, &options, consumer, &own, err);
     progress_clear();
 
-    job->decoded += decoded(&own);
     for (size_t cause = 0; cause < HT_GAP_CAUSES; cause++)
         job->gaps += own.gaps[cause];
     ht_totals_absorb(totals, &own);

@@ -5,7 +5,7 @@
 
 #include "common/flow/run.h"
 
-/* The options that all views share, and what has been decoded so far. */
+/* The options that all views share, and how many gaps there have been so far. */
 struct job {
     struct ht_input input; /* its path is the first of `paths` */
     const char **paths;    /* a vector of at least one */
@@ -14,7 +14,6 @@ struct job {
     bool json;
     bool strict;
     struct ht_notices *notices;
-    uint64_t decoded; /* instructions, samples and messages */
     uint64_t gaps;
 };
 

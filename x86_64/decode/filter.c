@@ -50,7 +50,7 @@ bool ht_pt_filters_exclude(const struct ht_pt_filter *filters, const struct ht_r
         const struct ht_pt_filter *filter = &filters[i];
         if (filter->path && !(region && same_file(filter->path, ht_image_name(region->image))))
             continue;
-        const uint64_t place = filter->path ? address - region->start + region->offset : address;
+        const uint64_t place = filter->path ? ht_region_offset(region, address) : address;
         if (place - filter->start < filter->size)
             return false;
     }

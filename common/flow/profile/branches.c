@@ -54,7 +54,7 @@ static struct ht_code_place place_of(const struct ht_history *history, struct ht
 
     if (!region)
         return (struct ht_code_place){0};
-    return (struct ht_code_place){region->image, address - region->start + region->offset};
+    return (struct ht_code_place){region->image, ht_region_offset(region, address)};
 }
 
 void ht_branches_add_sample(struct ht_branches *branches, const struct ht_history *history,

@@ -148,7 +148,7 @@ static void add_sample(struct ht_gather *gather, const struct ht_sample *sample,
     const struct ht_region *region = ht_history_region(
         history, ht_history_space(history, sample->thread.pid, sample->sideband_time, &until),
         sample->ip);
-    const uint64_t offset = region ? sample->ip - region->start + region->offset : 0;
+    const uint64_t offset = region ? ht_region_offset(region, sample->ip) : 0;
     const uint32_t function =
         ht_import_place(&gather->importer, region ? region->image : NULL, offset);
     const union ht_row_key place = {.sample = {event, function, offset, 0, 0}};

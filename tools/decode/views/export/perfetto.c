@@ -216,7 +216,7 @@ static void mark_sample(void *context, const struct ht_sample *sample)
         history, ht_history_space(history, sample->thread.pid, sample->sideband_time, &until),
         sample->ip);
     const struct ht_symbol *symbol =
-        region ? ht_image_symbol(region->image, sample->ip - region->start + region->offset) : NULL;
+        region ? ht_image_symbol(region->image, ht_region_offset(region, sample->ip)) : NULL;
     char text[MARK_NAME_BYTES - 12]; /* a cut character grows as it is made printable */
     snprintf(text, sizeof(text), "%s: %s", sample->event->name,
              symbol ? symbol->name : "[unknown]");
